@@ -1,0 +1,1 @@
+"""The harness: links, boards, export and the command line."""

@@ -1,0 +1,1 @@
+"""The `node-sim` command: one module for each subcommand."""

@@ -1,0 +1,42 @@
+"""The command table, and the exit status of each kind of failure."""
+
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError
+
+from node_sim.errors import InputError, NodeSimError
+
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+
+# Each name is a module of this package, holding a function of that name. A module is imported only
+# when its command runs, which keeps `--help` quick.
+COMMANDS: dict[str, str] = {}
+
+
+def build_app() -> App:
+    app = App(
+        name="node-sim",
+        help="Train one-bit sensor networks in fixed point, bit for bit as a board would.",
+        result_action="return_value",
+    )
+    for name, summary in COMMANDS.items():
+        app.command(f"node_host.cli.{name}:{name}", name=name, help=summary)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        build_app()(arguments, exit_on_error=False, print_error=False)
+    except (CycloptsError, InputError) as error:
+        return _report(error, BAD_INPUT)
+    except (NodeSimError, OSError) as error:
+        return _report(error, FAILED)
+    except KeyboardInterrupt:
+        return _report("interrupted", INTERRUPTED)
+    return 0
+
+
+def _report(cause: object, status: int) -> int:
+    print(f"node-sim: {cause}", file=sys.stderr)
+    return status

@@ -1,0 +1,1 @@
+"""Bit-accurate fixed-point training of sensor networks that send one bit each."""
