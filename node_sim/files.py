@@ -1,0 +1,100 @@
+"""Writing files so that a full disk, a locked folder or Ctrl-C never damages an earlier one."""
+
+import csv
+import io
+import os
+import re
+import shutil
+import unicodedata
+import uuid
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from node_sim.errors import NodeSimError
+
+_FORMULA_STARTS = ("=", "+", "-", "@")
+_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_LONGEST_NAME = 50  # at four bytes a character, still under the 255 that file systems allow
+
+
+@contextmanager
+def replacing(path: str | Path) -> Iterator[Path]:
+    """Yield a scratch path to write to, which becomes `path` only if the block finishes.
+
+    The scratch file has the same suffix, for writers that choose their format by it. Missing
+    folders are made.
+    """
+    target = Path(os.path.realpath(path))  # write through a link, as open() would
+    scratch = target.with_name(f".{uuid.uuid4().hex}{target.suffix}")
+    try:
+        if target.exists() and not target.is_file():
+            raise OSError("it is a folder or a device")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as written:
+            os.fsync(written.fileno())
+        if target.exists():
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise NodeSimError(
+            f"Cannot write {path}: {error.strerror or error}. Any earlier file is untouched. "
+            "Choose a place that you may write to and that has free space."
+        ) from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_files(contents: Mapping[Path, str | bytes]) -> None:
+    """Write files that belong together. None is replaced until all have been written."""
+    with ExitStack() as pending:
+        for path, content in contents.items():
+            data = content.encode() if isinstance(content, str) else content
+            pending.enter_context(replacing(path)).write_bytes(data)
+
+
+def write_bytes(path: str | Path, data: bytes) -> None:
+    """Write the whole file, or leave the earlier one."""
+    write_files({Path(path): data})
+
+
+def write_text(path: str | Path, text: str) -> None:
+    """Write the whole file as UTF-8, with its line ends as given, or leave the earlier one."""
+    write_files({Path(path): text})
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """CSV in which no string can run as a spreadsheet formula. Pass numbers as numbers."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_as_text, row) for row in rows)
+    return text.getvalue()
+
+
+def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
+    """Write `csv_text(rows)`, the header being the first row."""
+    text = csv_text(rows)
+    # Excel reads accents correctly only after a byte-order mark, which other readers dislike.
+    write_text(path, text if text.isascii() else "\ufeff" + text)
+
+
+def _as_text(cell: object) -> object:
+    if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
+        return "'" + cell
+    return cell
+
+
+def safe_name(name: str) -> str:
+    """One harmless path component for a user's name, on any system.
+
+    A name that had to change gets a checksum, so that "a/b" and "a:b" stay apart.
+    """
+    safe = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name))
+    safe = safe[:_LONGEST_NAME].strip(".-") or "_"
+    if _WINDOWS_DEVICES.fullmatch(safe):
+        safe = "_" + safe
+    if safe == name:
+        return safe
+    return f"{safe}-{zlib.crc32(name.encode(errors='backslashreplace')):08x}"
