@@ -1,0 +1,72 @@
+#include "ns_frame.h"
+
+#define CRC_POLYNOMIAL UINT32_C(0xEDB88320)
+#define CRC_OF_INTACT_FRAME UINT32_C(0x2144DF1C) /* of any bytes followed by their own CRC */
+
+/* Bit by bit, because a table costs an AVR more RAM than the whole protocol. */
+static uint32_t crc32(const uint8_t *bytes, uint8_t length) {
+    uint32_t crc = UINT32_MAX;
+    for (; length > 0; length--) {
+        crc ^= *bytes++;
+        for (uint8_t bit = 8; bit > 0; bit--) {
+            const bool carry = (crc & 1u) != 0;
+            crc >>= 1;
+            if (carry) {
+                crc ^= CRC_POLYNOMIAL;
+            }
+        }
+    }
+    return ~crc;
+}
+
+static uint8_t finish(ns_frame_reader *reader) {
+    const uint8_t length = reader->length;
+    const bool whole = reader->run == 0 && length > NS_CRC_BYTES && length != UINT8_MAX;
+    reader->length = 0;
+    reader->run = 0;
+    reader->started = false;
+    if (whole && crc32(reader->body, length) == CRC_OF_INTACT_FRAME) {
+        return (uint8_t)(length - NS_CRC_BYTES);
+    }
+    return 0;
+}
+
+uint8_t ns_frame_read(ns_frame_reader *reader, uint8_t byte) {
+    if (byte == 0) {
+        return finish(reader);
+    }
+    if (reader->run == 0) {
+        /* Each COBS code but the first stands for a zero. */
+        reader->run = byte;
+        byte = 0;
+    }
+    reader->run--;
+    if (!reader->started) {
+        reader->started = true;
+    } else if (reader->length < sizeof reader->body) {
+        reader->body[reader->length++] = byte;
+    } else {
+        reader->length = UINT8_MAX;
+    }
+    return 0;
+}
+
+void ns_frame_write(uint8_t *body, uint8_t length, ns_send_byte send, void *context) {
+    uint32_t crc = crc32(body, length);
+    for (uint8_t i = 0; i < NS_CRC_BYTES; i++) {
+        body[length++] = (uint8_t)crc;
+        crc >>= 8;
+    }
+    send(context, 0);
+    for (uint8_t start = 0; start <= length; start++) {
+        uint8_t end = start;
+        while (end < length && body[end] != 0) {
+            end++;
+        }
+        send(context, (uint8_t)(end - start + 1));
+        while (start < end) {
+            send(context, body[start++]);
+        }
+    }
+    send(context, 0);
+}
