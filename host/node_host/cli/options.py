@@ -1,0 +1,36 @@
+"""Arguments and options that several commands share."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from node_sim.scenario import BUILT_INS, Scenario, load, parse_setting
+
+ScenarioArgument = Annotated[
+    str, Parameter(help=f"A TOML file, or a built-in name: {', '.join(BUILT_INS)}.")
+]
+SetOption = Annotated[
+    tuple[str, ...],
+    Parameter(
+        name="--set",
+        help="Override a dotted scenario key, as KEY=VALUE. Repeatable; bare words are strings.",
+        negative=(),
+        show_default=False,
+        json_list=False,
+    ),
+]
+JsonOption = Annotated[
+    bool,
+    Parameter(
+        name="--json",
+        help="Print one JSON document, and nothing else.",
+        negative=(),
+        show_default=False,
+    ),
+]
+
+
+def load_scenario(source: str, settings: Sequence[str]) -> Scenario:
+    """The scenario that a ScenarioArgument and a SetOption name."""
+    return load(source, dict(map(parse_setting, settings)))

@@ -1,0 +1,47 @@
+"""Printing: strict JSON, and tables in which users' names stay plain text."""
+
+import sys
+from collections.abc import Iterable, Sequence
+
+from pydantic_core import to_json
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+PIPED_WIDTH = 10_000  # a file or a pipe gets whole lines
+
+
+def print_json(document: object) -> None:
+    """JSON has no NaN or infinity, so they become null. NumPy values become lists and numbers."""
+    encoded = to_json(document, inf_nan_mode="null", fallback=lambda value: value.tolist())
+    sys.stdout.flush()
+    sys.stdout.buffer.write(encoded + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def plain(text: object) -> str:
+    """One line of text, with control characters spelt out so that no terminal obeys them."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(text))
+
+
+def console(*, stderr: bool = False) -> Console:
+    """A console that reads no markup or emoji codes. Pass users' text through `plain` too."""
+    piped = not (sys.stderr if stderr else sys.stdout).isatty()
+    width = PIPED_WIDTH if piped else None
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, width=width)
+
+
+def print_line(text: object = "") -> None:
+    console().print(plain(text), soft_wrap=True)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> None:
+    """The first `labels` columns are aligned left, and the figures after them right."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, column in enumerate(columns):
+        table.add_column(
+            plain(column), justify="left" if index < labels else "right", overflow="fold"
+        )
+    for row in rows:
+        table.add_row(*map(plain, row))
+    console().print(table)

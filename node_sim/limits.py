@@ -1,0 +1,10 @@
+"""The largest inputs that node-sim accepts. Past them it refuses at once."""
+
+MAX_NODES = 10_000
+MAX_SENSOR_INPUTS = 4  # a node with k inputs and a sensor holds 2**k thresholds
+MAX_CENTRE_INPUTS = 32  # the inputs' bits fit one 32-bit word
+MAX_SCENARIO_BYTES = 8 * 2**20
+MAX_TRIALS = 2_000_000_000  # the trial index is a 32-bit word
+MAX_TABLE_ROWS = 32  # in a step or window table
+MAX_SEEDS = 10_000_000
+MAX_SWEEP_CELLS = 100_000

@@ -1,0 +1,53 @@
+"""The [arithmetic] table. Every word is signed. None follows from word_bits and the range."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from node_sim.scenario.table import Integer, Table
+
+Bits = Annotated[Integer, Field(ge=4, le=32)]
+Rounding = Literal["floor", "toward-zero", "half-up", "half-even", "stochastic", "carry"]
+Overflow = Literal["saturate", "wrap"]
+
+
+class Format(Table):
+    bits: Bits | None = None
+    frac: Integer | None = None
+
+
+class Arithmetic(Table):
+    word_bits: Bits = 16
+    rounding: Rounding = "carry"
+    overflow: Overflow = "saturate"
+    counter_bits: Bits | None = None
+    residue_bits: Annotated[Integer, Field(ge=1, le=32)] | None = None
+    observation: Format = Field(default_factory=Format)
+    threshold: Format = Field(default_factory=Format)
+    step: Format = Field(default_factory=Format)
+    probability: Format = Field(default_factory=Format)
+    weight: Format = Field(default_factory=Format)
+
+    @model_validator(mode="after")
+    def _check_fractions(self) -> Self:
+        for signal, given in self:
+            if isinstance(given, Format) and given.frac is not None:
+                bits = given.bits or self.word_bits
+                least, most = fraction_range(signal, bits)
+                if not least <= given.frac <= most:
+                    raise ValueError(
+                        f"{signal}.frac = {given.frac} is an impossible format: a signed {signal} "
+                        f"of {bits} bits has {least} to {most} fraction bits"
+                    )
+        return self
+
+
+def fraction_range(signal: str, bits: int) -> tuple[int, int]:
+    """The fewest and the most fraction bits that a signal of this word length can have."""
+    return {
+        "observation": (0, bits - 1),
+        "threshold": (0, bits - 1),
+        "step": (0, 31),
+        "probability": (1, min(bits - 1, 30)),
+        "weight": (0, min(bits - 2, 10)),
+    }[signal]

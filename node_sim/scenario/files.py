@@ -1,0 +1,72 @@
+"""Reads scenario files and the built-in scenarios."""
+
+import tomllib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from node_sim.errors import InputError
+from node_sim.limits import MAX_SCENARIO_BYTES
+from node_sim.scenario.scenario import Scenario
+from node_sim.scenario.settings import apply_settings
+from node_sim.scenario.table import suggest
+
+BUILT_INS = ("tandem", "vee", "fusion8", "tandem-paper", "vee-paper", "fusion8-paper")
+
+
+def built_in_text(name: str) -> str:
+    return (files(__package__) / "builtin" / f"{name}.toml").read_text(encoding="utf-8")
+
+
+def load(source: str | Path, settings: Mapping[str, object] | None = None) -> Scenario:
+    """Read a TOML file or a built-in scenario, and set the dotted keys in `settings`."""
+    path = Path(source)
+    text = built_in_text(str(source)) if source in BUILT_INS else _read(path)
+    try:
+        document = apply_settings({"name": path.stem, **_parse(text)}, settings or {})
+        scenario = Scenario.from_dict(document, path.parent)
+        _check_files(scenario)
+    except InputError as error:
+        raise InputError(f"{source}: {error}") from None
+    return scenario
+
+
+def _read(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_SCENARIO_BYTES + 1)
+    except FileNotFoundError:
+        choices = [*BUILT_INS, *map(str, path.parent.glob("*.toml"))]
+        raise InputError(
+            f"no such scenario file or built-in: {str(path)!r}; {suggest(str(path), choices)}"
+        ) from None
+    except OSError as error:
+        raise InputError(f"cannot read the scenario {str(path)!r}: {error.strerror}") from None
+    if len(content) > MAX_SCENARIO_BYTES:
+        raise InputError(f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for scenarios")
+    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
+    if text is None:
+        raise InputError(f"{path} is not text; save the scenario as UTF-8")
+    return str(text)
+
+
+def _parse(text: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        backslash = "\\" in str(error) or "hex value" in str(error)
+        hint = "; write paths with / or in 'single quotes'" if backslash else ""
+        raise InputError(f"not valid TOML: {error}{hint}") from None
+
+
+def _check_files(scenario: Scenario) -> None:
+    for key, paths in (("file", scenario.data.file), ("test", scenario.data.test)):
+        for path in paths:
+            if not path.is_file():
+                raise InputError(
+                    f"data.{key}: no such file: {str(path)!r}; "
+                    "paths are relative to the scenario file"
+                )

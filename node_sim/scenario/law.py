@@ -1,0 +1,63 @@
+"""The law of a reading under one hypothesis: a continuous scipy.stats law and its keywords."""
+
+import math
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from node_sim.scenario.table import Number, suggest
+
+
+class Law(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="allow", defer_build=True)
+    __pydantic_extra__: dict[str, Number] = Field(init=False)
+
+    dist: str
+
+    @property
+    def keywords(self) -> dict[str, float]:
+        return dict(self.__pydantic_extra__)
+
+    @property
+    def loc(self) -> float:
+        return self.__pydantic_extra__.get("loc", 0.0)
+
+    @property
+    def scale(self) -> float:
+        return self.__pydantic_extra__.get("scale", 1.0)
+
+    def frozen(self) -> Any:
+        """The scipy.stats law. Importing that module takes about a second."""
+        return _family(self.dist)(**self.keywords)
+
+    def __hash__(self) -> int:
+        return hash((self.dist, frozenset(self.keywords.items())))
+
+    @model_validator(mode="after")
+    def _check(self) -> Self:
+        family = None if self.dist == "norm" else _family(self.dist)
+        shapes = family.shapes.replace(",", " ").split() if family and family.shapes else []
+        known = [*shapes, "loc", "scale"]
+        for key in self.keywords:
+            if key not in known:
+                raise ValueError(f"unknown key {key!r} for {self.dist}; {suggest(key, known)}")
+        if missing := [shape for shape in shapes if shape not in self.keywords]:
+            raise ValueError(f"{self.dist} needs a value for {' and '.join(missing)}")
+        if self.scale <= 0:
+            raise ValueError(f"scale should be greater than 0, not {self.scale:g}")
+        if family and math.isnan(family.support(**self.keywords)[0]):
+            given = ", ".join(f"{shape} = {self.keywords[shape]:g}" for shape in shapes)
+            raise ValueError(f"{self.dist} is not defined for {given}; see scipy.stats.{self.dist}")
+        return self
+
+
+def _family(name: str) -> Any:
+    from scipy import stats
+
+    family = vars(stats).get(name)
+    if isinstance(family, stats.rv_continuous):
+        return family
+    if isinstance(family, stats.rv_discrete):
+        raise ValueError(f"{name!r} is discrete; choose a continuous scipy.stats law")
+    laws = [key for key, value in vars(stats).items() if isinstance(value, stats.rv_continuous)]
+    raise ValueError(f"{name!r} is not a continuous scipy.stats law; {suggest(name, laws)}")
