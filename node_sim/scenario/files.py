@@ -46,7 +46,9 @@ def _read(path: Path) -> str:
     except OSError as error:
         raise InputError(f"cannot read the scenario {str(path)!r}: {error.strerror}") from None
     if len(content) > MAX_SCENARIO_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for scenarios")
+        raise InputError(
+            f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for scenarios"
+        )
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None:
         raise InputError(f"{path} is not text; save the scenario as UTF-8")
