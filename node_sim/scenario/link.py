@@ -1,14 +1,33 @@
-"""The [link] table: the simulated serial lines."""
+"""The [link] table: serial lines, real and simulated, and the lossy radio. See docs/links.md."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from node_sim.scenario.table import Integer, Number, Table
+from node_sim.scenario.table import Integer, Number, OneOrMore, Table
 
 Rate = Annotated[Number, Field(ge=0, le=1)]
+Seconds = Annotated[Number, Field(ge=0, le=3600)]
+Count = Annotated[Integer, Field(gt=0)]
 
 
 class Link(Table):
-    baud: Annotated[Integer, Field(gt=0)] = 115200
+    # Every line
+    baud: Annotated[Integer, Field(gt=0, le=100_000_000)] = 115200
+    timeout: Annotated[Seconds, Field(gt=0)] = 10.0  # without progress, until a node counts as dead
+
+    # Simulated lines. The protocol repairs all of this, so it changes the time and never a bit.
+    seed: Annotated[Integer, Field(ge=0)] = 0  # of the faults, together with the run's seed
+    buffer: Annotated[Integer, Field(ge=48, le=255)] = 63
+    latency: Seconds = 0.0  # each way
+    compute_seconds: Seconds = 0.0  # for each frame
+    boot_seconds: Seconds = 0.0  # deaf after opening, and after a reset
     bit_error_rate: Rate = 0.0
+    burst_rate: Rate = 0.0  # for each byte
+    burst_bytes: Count = 8
+    byte_loss_rate: Rate = 0.0
+    byte_duplicate_rate: Rate = 0.0
+    outage_rate: Rate = 0.0  # for each frame
+    outage_seconds: Seconds = 1.0
+    reset_rate: Rate = 0.0  # for each frame
+    reset_at: Annotated[tuple[Count, ...], OneOrMore] = ()  # frame numbers, from 1
