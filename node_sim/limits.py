@@ -8,3 +8,7 @@ MAX_TRIALS = 2_000_000_000  # the trial index is a 32-bit word
 MAX_TABLE_ROWS = 32  # in a step or window table
 MAX_SEEDS = 10_000_000
 MAX_SWEEP_CELLS = 100_000
+MAX_RECORDING_BYTES = 2 * 2**30  # in one file
+MAX_RECORDING_ROWS = 20_000_000  # in one file
+MAX_READINGS = 200_000_000  # rows times used columns in one file; each takes 8 bytes of memory
+MAX_LABEL_SPELLINGS = 1_000  # a column with more holds something other than labels

@@ -1,0 +1,23 @@
+"""Recordings: reading labelled CSV files, and scoring rules on them. See docs/recordings.md."""
+
+from node_sim.recording.baselines import Baseline, fit_baselines, losses
+from node_sim.recording.load import load_recording, read_readings
+from node_sim.recording.parts import Part, Recording, split_training
+from node_sim.recording.reader import Columns, read_columns
+from node_sim.recording.scoring import Confusion, decide, score_part
+
+__all__ = [
+    "Baseline",
+    "Columns",
+    "Confusion",
+    "Part",
+    "Recording",
+    "decide",
+    "fit_baselines",
+    "load_recording",
+    "losses",
+    "read_columns",
+    "read_readings",
+    "score_part",
+    "split_training",
+]

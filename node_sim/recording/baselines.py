@@ -1,0 +1,105 @@
+"""The simple rules that a network has to beat: never alarming, and one sensor on its own."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from node_sim.recording.parts import Part
+from node_sim.recording.scoring import Confusion, Counts
+from node_sim.rule import Floats
+from node_sim.scenario import Scenario, Training
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One node's threshold on its own; without a node, the rule that never alarms."""
+
+    node: str | None = None
+    threshold: float = np.inf
+    polarity: int = 1
+
+    @property
+    def name(self) -> str:
+        return "never alarm" if self.node is None else f"{self.node} alone"
+
+    def score(self, part: Part) -> Confusion:
+        if self.node is None:
+            return Confusion.from_alarms(part, 0, 0)
+        fired = (part.readings[self.node] >= self.threshold) == (self.polarity == 1)
+        tp = np.count_nonzero(fired & part.labels)
+        return Confusion.from_alarms(part, tp, np.count_nonzero(fired) - tp)
+
+    def to_dict(self, part: Part) -> dict[str, Any]:
+        """The rule and its score on `part`."""
+        rule = {"node": self.node, "threshold": self.threshold, "polarity": self.polarity}
+        return {"name": self.name, **(rule if self.node else {}), **self.score(part).to_dict()}
+
+
+def fit_baselines(scenario: Scenario, train: Part) -> list[Baseline]:
+    """Never alarming, then each sensor's best threshold for the scenario's aim."""
+    singles = [best_threshold(name, train, scenario.training) for name in scenario.sensors]
+    return [Baseline(), *singles]
+
+
+def best_threshold(node: str, train: Part, aim: Training) -> Baseline:
+    """The least costly threshold, or under "np" the most detections within the false alarms."""
+    readings = train.readings[node]
+    levels = np.unique(readings)
+    quiet, events = (np.sort(readings[train.labels == label]) for label in (0, 1))
+    # A threshold at each level, and one past them all.
+    quiet_below = np.append(np.searchsorted(quiet, levels), len(quiet))
+    events_below = np.append(np.searchsorted(events, levels), len(events))
+
+    def best(fp: Counts, fn: Counts, polarity: int) -> tuple[float, int, int]:
+        if aim.algorithm == "np":
+            # False alarms only break ties: together they weigh less than one miss.
+            loss = np.where(fp <= aim.false_alarm * len(quiet), fn + fp / (len(quiet) + 1), np.inf)
+        else:
+            loss = aim.costs.false_alarm * fp + aim.costs.miss * fn
+        return float(loss.min()), int(loss.argmin()), polarity
+
+    rising = best(len(quiet) - quiet_below, events_below, 1)
+    falling = best(quiet_below, len(events) - events_below, -1)
+    _, at, polarity = rising if rising[0] <= falling[0] else falling
+    return Baseline(node, _threshold_under(levels, at), polarity)
+
+
+def _threshold_under(levels: Floats, at: int) -> float:
+    """Halfway down to the level below. The ends stay finite, which JSON needs."""
+    if at in (0, len(levels)):
+        return float(np.finfo(np.float64).max) * (1 if at else -1)
+    low, high = levels[at - 1 : at + 1]
+    return float(max(low / 2 + high / 2, np.nextafter(low, high)))
+
+
+def losses(
+    scenario: Scenario, baselines: list[Baseline], part: Part, network: Confusion
+) -> list[str]:
+    """A sentence each if never alarming, or the best single sensor, beats the mean network."""
+    aim = scenario.training
+    pf_allowed = max(aim.false_alarm, float(network.pf.mean()))
+
+    def loss(score: Confusion) -> float:
+        if aim.algorithm == "np":
+            return float(score.fn.mean()) if score.pf.mean() <= pf_allowed else np.inf
+        return float(aim.costs.false_alarm * score.fp.mean() + aim.costs.miss * score.fn.mean())
+
+    def figure(score: Confusion) -> str:
+        if aim.algorithm == "np":
+            return f"P_D {score.pd.mean():.4f} at P_F {score.pf.mean():.4f}"
+        if aim.costs.false_alarm == aim.costs.miss:
+            return f"accuracy {score.accuracy.mean():.2%}"
+        return f"a cost of {loss(score) / part.rows:.4g} a row"
+
+    scores = {baseline: baseline.score(part) for baseline in baselines}
+    winners = [baseline for baseline in baselines if loss(scores[baseline]) < loss(network)]
+    winners.sort(key=lambda baseline: loss(scores[baseline]))
+    rivals = {"never alarming": Baseline()} if Baseline() in winners else {}
+    if single := next((b for b in winners if b.node is not None), None):
+        rivals[f"one threshold on {single.node!r} alone"] = single
+    return [
+        f"On {part.file} ({part.description}) the network loses to {rival}, which has "
+        f"{figure(scores[baseline])}; the network has {figure(network)}."
+        for rival, baseline in rivals.items()
+    ]

@@ -1,0 +1,123 @@
+"""Turns the text of cells into readings and label codes, a block of rows at a time."""
+
+import math
+import re
+import unicodedata
+from array import array
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from node_sim.rule import Floats
+
+_OTHER_MARK = {".": ",", ",": "."}
+_TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
+_GROUPED = {
+    mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?")
+    for mark, other in _OTHER_MARK.items()
+}
+# Cells that can be read in only one way: 12.5, 0.125, 1,234.567 or 1,234,567, but not 1.234.
+_PROOF = {
+    mark: re.compile(
+        rf"\n *[-+\u2212]?(?![1-9]\d{{0,2}}[{mark}]\d{{3}} *\n)"
+        rf"(?:(?:\d{{1,3}}(?:[{other} '\xa0\u202f]\d{{3}})+|\d*)[{mark}]\d+(?:[eE][-+]?\d+)?"
+        rf"|\d{{1,3}}(?:[{other}]\d{{3}}){{2,}}) *(?=\n)"
+    )
+    for mark, other in _OTHER_MARK.items()
+}
+
+
+def fold(text: str) -> str:
+    """A name without its case and padding."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def label_value(text: str) -> str:
+    """One spelling for 1, 1.0, TRUE and yes, and so on."""
+    folded = fold(text)
+    whole = re.fullmatch(r"\+?(-?\d+)([.,]0*(e\+00)?)?", folded)
+    return whole[1] if whole else _TRUTH.get(folded, folded)
+
+
+def number(cell: str, mark: str) -> float:
+    """The cell's value when `mark` is the decimal mark, or NaN."""
+    text = fold(cell).replace("\u2212", "-")
+    if grouped := _GROUPED[mark].fullmatch(text):
+        text = text.replace(grouped[1], "")
+    if _OTHER_MARK[mark] in text:
+        return math.nan
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
+def is_number(cell: str) -> bool:
+    return any(math.isfinite(number(cell, mark)) for mark in ".,")
+
+
+def decimal_mark(cells: Sequence[str]) -> str | None:
+    """The decimal mark that most cells prove, or None if they leave it open."""
+    text = "\n".join(["", *cells, ""])
+    points, commas = (len(_PROOF[mark].findall(text)) if mark in text else 0 for mark in ".,")
+    return None if points == commas == 0 else "." if points >= commas else ","
+
+
+def _numbers(cells: Sequence[str], mark: str) -> Floats:
+    try:
+        if mark == ".":
+            return np.array(cells, np.float64)
+        if "." not in "".join(cells):
+            return np.array([cell.replace(",", ".") for cell in cells], np.float64)
+    except ValueError:
+        pass  # some cell needs a closer look
+    return np.array([number(cell, mark) for cell in cells])
+
+
+class NumberColumn:
+    """Collects one column's readings.
+
+    1,234 may be a little over one or over a thousand. Such cells are read as fractions until some
+    cell proves which mark is the decimal one, and `finish` corrects them.
+    """
+
+    def __init__(self) -> None:
+        self.mark: str | None = None
+        self._values = array("d")
+        self._in_doubt = {".": bytearray(), ",": bytearray()}  # a flag for each early row
+
+    def parse(self, cells: Sequence[str]) -> Floats:
+        """The cells' values, which are not finite where a cell is no reading."""
+        self.mark = self.mark or decimal_mark(cells)
+        if self.mark:
+            return _numbers(cells, self.mark)
+        if "," not in "".join(cells):
+            return _numbers(cells, ".")
+        return _numbers([cell.replace(",", ".") for cell in cells], ".")
+
+    def keep(self, cells: Sequence[str], values: Floats, good: NDArray[np.bool_]) -> None:
+        self._values.frombytes(values[good].tobytes())
+        if self.mark is None:
+            text = "".join(cells)
+            for mark, flags in self._in_doubt.items():
+                marked = [mark in cell for cell in cells] if mark in text else False
+                flags += (good & marked)[good].tobytes()
+
+    def first_in_doubt(self, mark: str) -> int | None:
+        row = self._in_doubt[mark].find(1)
+        return None if row < 0 else row
+
+    def finish(self, mark: str) -> Floats:
+        values = np.frombuffer(self._values, np.float64)
+        thousands = np.flatnonzero(np.frombuffer(self._in_doubt[_OTHER_MARK[mark]], np.bool_))
+        values[thousands] = np.rint(values[thousands] * 1000)
+        return values
+
+
+class LabelCodes(dict[str, int]):
+    """Numbers the spellings in a label column as they come."""
+
+    def __missing__(self, spelling: str) -> int:
+        self[spelling] = len(self)
+        return self[spelling]

@@ -1,0 +1,200 @@
+"""Opens a CSV file, and finds its dialect, its header and where each column lies."""
+
+import csv
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from itertools import islice, pairwise
+from pathlib import Path
+from typing import TYPE_CHECKING, TextIO
+
+from node_sim import limits
+from node_sim.errors import InputError
+from node_sim.recording.cells import fold, is_number
+from node_sim.scenario.table import suggest
+from node_sim.text import find_encoding
+
+if TYPE_CHECKING:
+    from _csv import Reader
+
+Row = list[str]
+
+_ENCODING_BYTES = 2**22
+_LONGEST_LINE = 2**20
+_SAMPLE_LINES = 500
+_SAMPLE_CHARACTERS = 2**22
+_DIALECT_LINES = 40
+
+
+@dataclass(frozen=True)
+class Layout:
+    path: Path
+    encoding: str
+    delimiter: str
+    titles: list[Row]  # the rows above the header
+    header: Row  # as written
+    names: Row  # one for each field of a row; empty where a column has no name
+    sample: list[Row]  # the first whole rows
+
+    @contextmanager
+    def rows(self) -> Iterator["Reader"]:
+        """A reader of the rows below the header."""
+        with _open(self.path, self.encoding) as file:
+            reader = _reader(_lines(file), self.delimiter)
+            try:
+                for _ in range(len(self.titles) + 1):
+                    next(reader)
+                yield reader
+            except csv.Error as error:
+                raise InputError(
+                    f"{self.path}, line {reader.line_num}: {error}; "
+                    "look above it for a quote that is never closed"
+                ) from None
+
+    def position(self, name: str) -> int:
+        """The field that holds a column. Case counts only if it tells two columns apart."""
+        found = [i for i, given in enumerate(self.names) if given and fold(given) == fold(name)]
+        found = [i for i in found if self.names[i] == name.strip()] or found
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(
+                f"{self.path}: columns {found[0] + 1} and {found[1] + 1} are both named "
+                f"{name!r}; rename one"
+            )
+        if all(map(is_number, filter(None, self.names))):
+            remedy = "the file needs a first line that names its columns"
+        else:
+            remedy = suggest(name, filter(None, self.names))
+        raise InputError(f"{self.path} has no column {name!r}; {remedy}")
+
+
+def find_layout(path: Path, wanted: Sequence[str] = ()) -> Layout:
+    """Look at the start of a file. The `wanted` column names help to tell header from titles."""
+    try:
+        _check_size(path, len(wanted))
+        with path.open("rb") as raw:
+            encoding = find_encoding(raw.read(_ENCODING_BYTES))
+        if encoding is None:
+            raise InputError(f"{path} is not a text file; save or export it as CSV")
+        with _open(path, encoding) as file:
+            lines = _first_lines(file)
+        if not any(map(str.strip, lines)):
+            raise InputError(f"{path} is empty; it needs a header and rows of readings")
+        delimiter = _find_delimiter(lines)
+        rows = [[cell.strip() for cell in row] for row in _reader(lines, delimiter)]
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except csv.Error as error:
+        raise InputError(f"{path} is not a table: {error}; save it as CSV") from None
+    at = _find_header(rows, wanted)
+    names = _name_fields(rows[at], rows[at + 1 :])
+    sample = [row for row in rows[at + 1 :] if len(row) == len(names) and any(row)]
+    sample = [row for row in sample if row != rows[at]]
+    return Layout(path, encoding, delimiter, rows[:at], rows[at], names, sample)
+
+
+def _check_size(path: Path, columns: int) -> None:
+    size = path.stat().st_size
+    if not path.is_file():
+        raise InputError(f"{path} is not a file; name a CSV file")
+    if size > limits.MAX_RECORDING_BYTES:
+        raise InputError(
+            f"{path} has {size:,} bytes, and the limit is {limits.MAX_RECORDING_BYTES >> 30} GiB; "
+            "keep fewer rows or columns"
+        )
+    # Counting line ends is many times quicker than finding out by reading the rows.
+    most = min(limits.MAX_RECORDING_ROWS, limits.MAX_READINGS // max(columns, 1))
+    if size <= most:
+        return
+    lines = 0
+    with path.open("rb") as file:
+        for chunk in iter(partial(file.read, 2**20), b""):
+            lines += chunk.count(b"\n") or chunk.count(b"\r")
+            if lines > most + 1:
+                raise InputError(
+                    f"{path} has over {most:,} rows; the limits are "
+                    f"{limits.MAX_RECORDING_ROWS:,} rows and {limits.MAX_READINGS:,} used cells, "
+                    "so keep fewer rows or use fewer columns"
+                )
+
+
+def _open(path: Path, encoding: str) -> TextIO:
+    # A damaged byte then spoils one cell, which is reported with its line if it is used.
+    return path.open(encoding=encoding, errors="replace", newline="")
+
+
+def _lines(file: TextIO) -> Iterator[str]:
+    return iter(partial(file.readline, _LONGEST_LINE), "")
+
+
+def _first_lines(file: TextIO) -> list[str]:
+    lines, size = [], 0
+    for line in islice(_lines(file), _SAMPLE_LINES):
+        lines.append(line)
+        if (size := size + len(line)) > _SAMPLE_CHARACTERS:
+            break
+    return lines
+
+
+def _reader(lines: Iterable[str], delimiter: str) -> "Reader":
+    if delimiter == " ":
+        lines = map(str.strip, lines)
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    from clevercsv import Detector
+
+    # The last lines of the sample are past any titles.
+    rows = [line.strip("\r\n")[:2000] for line in lines if line.strip()]
+    sample = rows[:1] + rows[1:][-_DIALECT_LINES:]
+    dialect = Detector().detect("\n".join(sample), delimiters=list(",;\t| "))
+    return (dialect and dialect.delimiter) or ","
+
+
+def _usual_width(rows: list[Row]) -> int:
+    widths = Counter(len(row) for row in rows if any(row))
+    return max(widths, key=lambda width: widths[width] * width, default=0)
+
+
+def _find_header(rows: list[Row], wanted: Sequence[str]) -> int:
+    """The first row with the most wanted names; failing that, the wide row with most words."""
+    names = set(map(fold, wanted))
+    matches = []
+    for row in rows if names else ():
+        matches.append(len(names.intersection(map(fold, row))))
+        if matches[-1] == len(names):
+            break
+    if any(matches):
+        return matches.index(max(matches))
+    width = _usual_width(rows)
+
+    def likeness(at: int) -> tuple[bool, int]:
+        words = {cell for cell in rows[at] if cell and not is_number(cell)}
+        return any(rows[at]) and len(rows[at]) >= width - 1, len(words)
+
+    return max(range(min(len(rows), 100)), key=likeness)
+
+
+def _name_fields(header: Row, rows: list[Row]) -> Row:
+    """Fit the header to the rows, which may end in a separator or start with a row number."""
+    width = _usual_width(rows)
+    usual = [row for row in rows if len(row) == width and any(row)]
+    if not usual:
+        return header
+    if not any(header[width:]) and not any(any(row[len(header) :]) for row in usual):
+        return (header + [""] * width)[:width]
+    if width == len(header) + 1 and header[0] and _are_row_numbers([row[0] for row in usual]):
+        return ["", *header]
+    return header
+
+
+def _are_row_numbers(cells: list[str]) -> bool:
+    """R leaves them out of the header. Readings repeat, and clocks rise in larger steps."""
+    numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
+    if len(set(numbers)) < 0.9 * len(cells):
+        return False
+    return min((after - before for before, after in pairwise(numbers)), default=1) <= 1

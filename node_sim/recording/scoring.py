@@ -1,0 +1,180 @@
+"""A trained network's decisions on recorded rows, and their score.
+
+Bits are packed 64 rows to a word, and rules whose thresholds fall between the same two readings
+share one comparison. Work goes in tiles of lanes and rows, which bounds the memory.
+"""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from node_sim.recording.parts import Part
+from node_sim.rule import Floats, Fusion, Rule
+from node_sim.scenario import Scenario
+
+Counts = NDArray[np.int64]
+Bits = NDArray[np.uint64]
+
+_TILE_LANES = 2048
+_TILE_SIZE = 2**22  # lanes times rows
+_TILE_ROWS = 2**16  # at most
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """Counts of rows, with the rule's leading axes."""
+
+    tp: Counts
+    fp: Counts
+    tn: Counts
+    fn: Counts
+
+    @classmethod
+    def from_alarms(cls, part: Part, tp: Any, fp: Any) -> "Confusion":
+        events = np.count_nonzero(part.labels)
+        tp, fp = np.asarray(tp, np.int64), np.asarray(fp, np.int64)
+        return cls(tp, fp, part.rows - events - fp, events - tp)
+
+    @property
+    def pe(self) -> Floats:
+        return (self.fp + self.fn) / (self.tp + self.fp + self.tn + self.fn)
+
+    @property
+    def accuracy(self) -> Floats:
+        return (self.tp + self.tn) / (self.tp + self.fp + self.tn + self.fn)
+
+    @property
+    def pf(self) -> Floats:
+        return self.fp / (self.fp + self.tn)
+
+    @property
+    def pd(self) -> Floats:
+        return self.tp / (self.tp + self.fn)
+
+    def to_dict(self, index: int | tuple[int, ...] = ()) -> dict[str, Any]:
+        """The score of the one rule at `index`."""
+        one = Confusion(self.tp[index], self.fp[index], self.tn[index], self.fn[index])
+        keys = ("accuracy", "pe", "pf", "pd", "tp", "fp", "tn", "fn")
+        return {key: getattr(one, key).tolist() for key in keys}
+
+
+def score_part(scenario: Scenario, rule: Rule, part: Part) -> Confusion:
+    """Score every rule. Of a class's ties at a centre, the nearest count to a share r alarm."""
+    shape, rule = _as_lanes(rule)
+    alarms, ties = np.zeros((2, 2, math.prod(shape)), np.int64)
+    for lanes, rows, fired, tied in _tiles(scenario, rule, part.readings):
+        for label in (0, 1):
+            in_class = _pack(part.labels[rows] == label)
+            alarms[label, lanes] += np.bitwise_count(fired & in_class).sum(-1, np.int64)
+            if tied is not None:
+                ties[label, lanes] += np.bitwise_count(tied & in_class).sum(-1, np.int64)
+    if rule.fusion:
+        alarms += _share(ties, rule.fusion.r)
+    return Confusion.from_alarms(part, alarms[1].reshape(shape), alarms[0].reshape(shape))
+
+
+def decide(scenario: Scenario, rule: Rule, readings: Mapping[str, Floats]) -> NDArray[np.uint8]:
+    """1 where the network alarms, with shape (..., rows), given each sensor's finite readings.
+
+    Of the ties at a centre, an evenly spaced share r alarm.
+    """
+    shape, rule = _as_lanes(rule)
+    count = len(readings[scenario.sensors[0]])
+    decisions = np.empty((math.prod(shape), count), np.uint8)
+    earlier_ties = np.zeros((len(decisions), 1), np.int64)
+    for lanes, rows, fired, tied in _tiles(scenario, rule, readings):
+        tile = decisions[lanes, rows]
+        tile[:] = _unpack(fired)[:, : tile.shape[1]]
+        if tied is not None and rule.fusion:
+            is_tie = _unpack(tied)[:, : tile.shape[1]]
+            ties = earlier_ties[lanes] + is_tie.cumsum(-1, np.int64)
+            r = rule.fusion.r[lanes, None]
+            tile |= _share(ties, r) > _share(ties - is_tie, r)
+            earlier_ties[lanes] = ties[:, -1:]
+    return decisions.reshape(*shape, count)
+
+
+def _share(ties: Counts, r: Floats) -> Counts:
+    return np.floor(ties * r + 0.5).astype(np.int64)
+
+
+def _as_lanes(rule: Rule) -> tuple[tuple[int, ...], Rule]:
+    """The rule's leading shape, and the rule with those axes made into one."""
+    fusion = rule.fusion
+    leading = {np.shape(array)[:-1] for array in rule.thresholds.values()}
+    leading |= {np.shape(array) for array in rule.polarity.values()}
+    if fusion:
+        leading |= set(map(np.shape, [*fusion.weights.values(), fusion.threshold, fusion.r]))
+    shape = np.broadcast_shapes(*leading)
+
+    def flat(array: NDArray[Any], *last: int) -> NDArray[Any]:
+        return np.broadcast_to(array, shape + last).reshape(-1, *last)
+
+    if fusion:
+        weights = {name: flat(array) for name, array in fusion.weights.items()}
+        fusion = Fusion(weights, flat(fusion.threshold), flat(fusion.r))
+    return shape, Rule(
+        {name: flat(array, np.shape(array)[-1]) for name, array in rule.thresholds.items()},
+        {name: flat(array) for name, array in rule.polarity.items()},
+        fusion,
+    )
+
+
+def _tiles(
+    scenario: Scenario, rule: Rule, readings: Mapping[str, Floats]
+) -> Iterator[tuple[slice, slice, Bits, Bits | None]]:
+    """Yield lanes and rows, with the primary's alarms on them and a centre's ties."""
+    first = scenario.sensors[0]
+    lane_count = len(rule.polarity[first])
+    height = min(_TILE_SIZE // min(max(lane_count, 1), _TILE_LANES), _TILE_ROWS)
+    for lane in range(0, lane_count, _TILE_LANES):
+        lanes = slice(lane, lane + _TILE_LANES)
+        for row in range(0, len(readings[first]), height):
+            rows = slice(row, row + height)
+            bits: dict[str, Bits] = {}
+            for name in scenario.sensors:
+                inputs = [bits.pop(source) for source in scenario.nodes[name].inputs]
+                above = _at_or_above(readings[name][rows], rule.thresholds[name][lanes], inputs)
+                bits[name] = np.where(rule.polarity[name][lanes, None] < 0, ~above, above)
+            if rule.fusion:
+                yield lanes, rows, *_fuse(rule.fusion, lanes, bits)
+            else:
+                yield lanes, rows, bits[scenario.primary], None
+
+
+def _at_or_above(readings: Floats, thresholds: Floats, inputs: list[Bits]) -> Bits:
+    """Compare each reading with the threshold that its row's input bits select."""
+    levels = np.append(np.unique(readings), np.inf)
+    used, which = np.unique(np.searchsorted(levels[:-1], thresholds.T), return_inverse=True)
+    choices: Bits = _pack(readings >= levels[used, None])[which.reshape(thresholds.T.shape)]
+    for bit in inputs:
+        if_clear, if_set = np.split(choices, 2)
+        choices = (if_clear & ~bit) | (if_set & bit)
+    return choices.squeeze(0)
+
+
+def _fuse(fusion: Fusion, lanes: slice, bits: dict[str, Bits]) -> tuple[Bits, Bits]:
+    weights = np.array([fusion.weights[name][lanes] for name in bits], np.int64)
+    reach = int(np.abs(weights).sum(0).max()) + 1
+    narrowest = np.min_scalar_type(-reach - 1)
+    height, words = next(iter(bits.values())).shape
+    total = np.zeros((height, 64 * words), narrowest)
+    for bit, weight in zip(bits.values(), weights.astype(narrowest), strict=True):
+        total += _unpack(bit).view(np.int8) * weight[:, None]
+    threshold = fusion.threshold[lanes, None].astype(np.int64).clip(-reach, reach).astype(narrowest)
+    return _pack(total > threshold), _pack(total == threshold)
+
+
+def _pack(flags: NDArray[np.bool_]) -> Bits:
+    packed = np.packbits(flags, axis=-1)
+    words = np.zeros((*packed.shape[:-1], -(-packed.shape[-1] // 8)), np.uint64)
+    words.view(np.uint8)[..., : packed.shape[-1]] = packed
+    return words
+
+
+def _unpack(bits: Bits) -> NDArray[np.uint8]:
+    return np.unpackbits(bits.view(np.uint8), axis=-1)
