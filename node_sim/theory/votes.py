@@ -18,7 +18,7 @@ def shifted(values: Floats, by: Integers, width: int, fill: float = 0.0) -> Floa
     size = values.shape[-1]
     by = by.clip(-width, size)
     before, after = max(-int(by.min()), 0), max(int(by.max()) + width - size, 0)
-    padded = np.full((*values.shape[:-1], before + size + after), fill)
+    padded = np.full((*values.shape[:-1], before + size + after), fill, dtype=float)
     padded[..., before : before + size] = values
     return sliding_window_view(padded, width, axis=-1)[:, np.arange(len(by)), before + by]
 

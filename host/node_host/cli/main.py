@@ -11,7 +11,10 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 # Each name is a module of this package, holding a function of that name. A module is imported only
 # when its command runs, which keeps `--help` quick.
-COMMANDS: dict[str, str] = {}
+COMMANDS: dict[str, str] = {
+    "solve": "Find the exact optimum and its bounds, with no training.",
+    "init": "Write a commented scenario into the current folder.",
+}
 
 
 def build_app() -> App:
