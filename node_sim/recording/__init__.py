@@ -1,6 +1,7 @@
 """Recordings: reading labelled CSV files, and scoring rules on them. See docs/recordings.md."""
 
 from node_sim.recording.baselines import Baseline, fit_baselines, losses
+from node_sim.recording.draft import Draft, draft_scenario
 from node_sim.recording.load import load_recording, read_readings
 from node_sim.recording.parts import Part, Recording, split_training
 from node_sim.recording.reader import Columns, read_columns
@@ -10,9 +11,11 @@ __all__ = [
     "Baseline",
     "Columns",
     "Confusion",
+    "Draft",
     "Part",
     "Recording",
     "decide",
+    "draft_scenario",
     "fit_baselines",
     "load_recording",
     "losses",

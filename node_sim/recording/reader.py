@@ -163,7 +163,8 @@ class _Collector:
             return
         where, width = f"{self._layout.path}, line {line}", len(self._layout.names)
         if len(row) != width:
-            fault = f"the row has {len(row)} fields where {width} are expected"
+            fields = "1 field" if len(row) == 1 else f"{len(row)} fields"
+            fault = f"the row has {fields} where {width} are expected"
         elif column is None:
             fault = f"{reprlib.repr(row[0])} is not a row of readings"
         else:

@@ -1,0 +1,199 @@
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from node_sim import limits
+from node_sim.errors import InputError
+from node_sim.recording import load_recording, read_columns
+
+ROWS = 1200  # several blocks
+X = np.random.default_rng(0).normal(0, 900, ROWS).round(2)
+Y = np.arange(ROWS) // 7 % 2
+HEADER = "when,Temp °C,y\n"
+LINES = [f"2024-01-05 10:{i % 60:02},{X[i]},{Y[i]}\n" for i in range(ROWS)]
+CLEAN = HEADER + "".join(LINES)
+CONTINENTAL = CLEAN.replace(",", ";").replace(".", ",")
+
+
+def labels_spelt(h0, h1):
+    return CLEAN.replace(",0\n", f",{h0}\n").replace(",1\n", f",{h1}\n")
+
+
+def numbered(header):
+    return header + "".join(f'"{i + 1}",{line}' for i, line in enumerate(LINES))
+
+
+def inserted(text, at=511):
+    return HEADER + "".join(LINES[:at]) + text + "".join(LINES[at:])
+
+
+FORMS = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "spaces": re.sub(r"(2024[^,]*|Temp °C)", r'"\1"', CLEAN).replace(",", "  "),
+    "decimal commas": CONTINENTAL,
+    "tabs and decimal commas": CONTINENTAL.replace(";", "\t"),
+    "quoted decimal commas": re.sub(r"(-?\d+)\.(\d+)", r'"\1,\2"', CLEAN),
+    "thousands": re.sub(r";(-?\d)(\d{3},)", r";\1.\2", CONTINENTAL),
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "padded and cased": CLEAN.upper().replace(",", " , "),
+    "blank rows": inserted("\n  \n,,\n") + "\n\n",
+    "titles": "Site 4, north\nrate,10\n\n" + CLEAN,
+    "repeated header": inserted("\nSecond day\n" + HEADER, at=510),
+    "joined files": inserted("\ufeff" + HEADER),
+    "comment": inserted("# door opened\n"),
+    "trailing separators": HEADER + "".join(LINES).replace("\n", ",\n"),
+    "row numbers from R": numbered(HEADER),
+    "row numbers from pandas": numbered("," + HEADER),
+    "note on two lines": CLEAN.replace("2024-01-05 10:07", '"two\nlines"'),
+    "0.0 and 1.0": labels_spelt("0.0", "1.0"),
+    "true and false": labels_spelt("FALSE", "True"),
+    "yes and no": labels_spelt(" no", "Yes "),
+}
+
+
+def assert_clean(scenario):
+    recording = load_recording(scenario)
+    parts = [recording.train, *recording.tests]
+    for label in (0, 1):
+        read = np.concatenate([part.readings["Temp °C"][part.labels == label] for part in parts])
+        assert read.tolist() == X[label == Y].tolist()
+    return recording
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_each_form_gives_the_clean_result(write, on_file, form):
+    assert assert_clean(on_file(write(FORMS[form]), ["Temp °C"])).skipped == 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_each_encoding_gives_the_clean_result(write, on_file, encoding):
+    assert_clean(on_file(write(CLEAN, encoding=encoding), ["Temp °C"]))
+
+
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("t,1.5", "line 513: the row has 2 fields where 3"),
+        ("t,1,5,0", "line 513: the row has 4 fields where 3"),
+        ("restarted", "line 513: the row has 1 field where 3"),
+        ("t,,0", "line 513, column 'Temp °C': the cell is empty"),
+        ("t,NaN,0", "line 513, column 'Temp °C': 'NaN' is not"),
+        ("t,1e999,0", "line 513, column 'Temp °C': '1e999' is not"),
+        ('t,"12,5",0', "line 513, column 'Temp °C': '12,5' does not have the decimal mark"),
+        ("t,1.5,2", "line 513, column 'y': the label '2' is neither"),
+        ("t,1.5,", "line 513, column 'y': the label '' is neither"),
+    ],
+)
+def test_a_bad_row_is_located_or_counted(write, on_file, row, message):
+    path = write(inserted(row + "\n"))
+    with pytest.raises(InputError, match=re.escape(f"log.csv, {message}")):
+        load_recording(on_file(path, ["Temp °C"]))
+    assert assert_clean(on_file(path, ["Temp °C"], skip_bad_rows=True)).skipped == 1
+
+
+def test_lines_are_counted_through_titles_and_long_cells(write):
+    table = read_columns(write('Title\n\nnote,x\n"a\nb",1\n\nc,2\n'), ["x"])
+    assert table.lines.tolist() == [4, 7]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (inserted("when,y,Temp °C\n"), "line 513: a second header"),
+        (inserted('"t,1.5,0\n'), "line 513: a quote opens"),
+        (CLEAN.replace("Temp °C", "Tmp °C"), "did you mean 'Tmp °C'"),
+        (CLEAN.replace("when", "Temp °C"), "columns 1 and 2 are both named"),
+        ("1.5,0\n2.5,1\n", "a first line that names its columns"),
+        ("Temp °C,y\n" + "21,5,0\n21,7,1\n" * 9, "no rows of readings"),
+        (HEADER, "no rows of readings"),
+        ("", "is empty"),
+        ("PK\3\4" + "\0\1\2" * 99, "not a text file"),
+    ],
+    ids=range(9),
+)
+def test_skipping_never_hides_a_misread_file(write, text, message):
+    with pytest.raises(InputError, match=message):
+        read_columns(write(text), ["Temp °C"], "y", skip_bad_rows=True)
+
+
+@pytest.mark.parametrize(
+    ("early", "late", "expected"),
+    [
+        ("1,234", "2,5", 1.234),
+        ("1,234", "2.5", 1234),
+        ("1,234", "1,234,567", 1234),
+        ("1.001", "0,125", 1001),
+        ("1.234", "7", 1.234),
+    ],
+)
+def test_the_rest_of_the_column_settles_a_doubtful_number(write, early, late, expected):
+    path = write("x\ty\n" + f"{early}\t0\n12\t1\n" * 600 + f"{late}\t1\n")
+    assert read_columns(path, ["x"]).readings["x"][:-1].tolist() == [expected, 12] * 600
+
+
+def test_other_columns_settle_a_doubtful_number(write):
+    path = write("x;t\n987;20,5\n1.234;20,75\n")
+    assert read_columns(path, ["x"]).readings["x"].tolist() == [987, 1234]
+
+
+def test_a_number_that_stays_in_doubt_is_refused(write):
+    with pytest.raises(InputError, match="line 3, column 'x': 1,234 is ambiguous"):
+        read_columns(write('x,y\n12,0\n"1,234",1\n'), ["x"], skip_bad_rows=True)
+
+
+@pytest.mark.parametrize("rows", [2, 5, 600])
+@pytest.mark.parametrize("delimiter", [",", ", ", ";", "\t"])
+@pytest.mark.parametrize("width", [1, 2, 3, 40])
+def test_the_dialect_is_found_in_bare_tables(write, rows, delimiter, width):
+    values = np.random.default_rng(rows).normal(5, 3, (rows, width)).round(2)
+    names = [f"sensor {i}" for i in range(width)]
+    text = "\n".join(delimiter.join(map(str, row)) for row in [names, *values])
+    text = text.replace(".", ",") if delimiter == ";" else text
+    assert read_columns(write(text), names[-1:]).readings[names[-1]].tolist() == [*values[:, -1]]
+
+
+def test_the_public_recordings_load_as_they_are(public_data, on_file):
+    table = read_columns(public_data / "occupancy/datatraining.txt", ["Light"], "Occupancy")
+    assert (len(table.lines), table.readings["Light"][1]) == (8143, 429.5)
+
+    (path,) = (public_data / "algerian-fires").glob("*.csv")
+    scenario = on_file(path, ["RH", "Rain"], label="Classes", h1="fire")
+    with pytest.raises(InputError, match="line 171: the row has 13 fields"):
+        load_recording(scenario)
+    fires = load_recording(scenario.with_settings({"data.skip_bad_rows": True}))
+    labels = np.concatenate([fires.train.labels, fires.tests[0].labels])
+    assert (np.bincount(labels).tolist(), fires.skipped) == ([106, 137], 1)
+
+
+CAPPED = """
+import resource, sys
+from node_sim.errors import InputError
+from node_sim.recording import read_columns
+resource.setrlimit(resource.RLIMIT_DATA, (400 << 20, 400 << 20))
+resource.setrlimit(resource.RLIMIT_CPU, (5, 5))
+try:
+    read_columns(sys.argv[1], ["x"], "y")
+except InputError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the caps are Linux resource limits")
+@pytest.mark.parametrize("excess", ["bytes", "rows", "line"])
+def test_a_file_past_a_limit_is_refused_under_memory_and_time_caps(tmp_path, excess):
+    path = tmp_path / "huge.csv"
+    with path.open("wb") as file:
+        file.write(b"x,y\n" + b"1,0\n" * (limits.MAX_RECORDING_ROWS + 1 if excess == "rows" else 9))
+        if excess != "rows":
+            file.truncate(limits.MAX_RECORDING_BYTES + 1 if excess == "bytes" else 2**29)
+    command = [sys.executable, "-c", CAPPED, path]
+    done = subprocess.run(command, capture_output=True, text=True, env={"OMP_NUM_THREADS": "1"})
+    path.unlink()
+    expected = {"bytes": "limit is 2 GiB", "rows": "over 20,000,000 rows", "line": "huge.csv is not"}
+    assert expected[excess] in done.stdout, done.stderr
