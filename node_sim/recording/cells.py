@@ -60,7 +60,9 @@ def is_number(cell: str) -> bool:
 def decimal_mark(cells: Sequence[str]) -> str | None:
     """The decimal mark that most cells prove, or None if they leave it open."""
     text = "\n".join(["", *cells, ""])
-    points, commas = (len(_PROOF[mark].findall(text)) if mark in text else 0 for mark in ".,")
+    if "." not in text and "," not in text:
+        return None
+    points, commas = (len(_PROOF[mark].findall(text)) for mark in ".,")
     return None if points == commas == 0 else "." if points >= commas else ","
 
 

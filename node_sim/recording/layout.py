@@ -5,22 +5,23 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
 from node_sim import limits
 from node_sim.errors import InputError
-from node_sim.recording.cells import fold, is_number
+from node_sim.recording.cells import decimal_mark, fold, is_number
 from node_sim.scenario.table import suggest
-from node_sim.text import find_encoding
 
 if TYPE_CHECKING:
     from _csv import Reader
 
 Row = list[str]
 
+# Among all encodings, a lone degree sign in a page of digits is taken for Chinese or Thai.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _ENCODING_BYTES = 2**22
 _LONGEST_LINE = 2**20
 _SAMPLE_LINES = 500
@@ -53,6 +54,13 @@ class Layout:
                     "look above it for a quote that is never closed"
                 ) from None
 
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """The mark that the first rows of the numeric columns prove, if any."""
+        columns = zip(*self.sample[:100], strict=True)
+        numeric = [cells for cells in columns if sum(map(is_number, cells)) > len(cells) / 2]
+        return decimal_mark([cell for cells in numeric for cell in cells])
+
     def position(self, name: str) -> int:
         """The field that holds a column. Case counts only if it tells two columns apart."""
         found = [i for i, given in enumerate(self.names) if given and fold(given) == fold(name)]
@@ -75,22 +83,19 @@ def find_layout(path: Path, wanted: Sequence[str] = ()) -> Layout:
     """Look at the start of a file. The `wanted` column names help to tell header from titles."""
     try:
         _check_size(path, len(wanted))
-        with path.open("rb") as raw:
-            encoding = find_encoding(raw.read(_ENCODING_BYTES))
-        if encoding is None:
-            raise InputError(f"{path} is not a text file; save or export it as CSV")
+        encoding = _find_encoding(path)
         with _open(path, encoding) as file:
             lines = _first_lines(file)
         if not any(map(str.strip, lines)):
             raise InputError(f"{path} is empty; it needs a header and rows of readings")
-        delimiter = _find_delimiter(lines)
+        delimiter = "\t" if _is_one_column(lines, wanted) else _find_delimiter(lines)
         rows = [[cell.strip() for cell in row] for row in _reader(lines, delimiter)]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}; save it as CSV") from None
     at = _find_header(rows, wanted)
-    names = _name_fields(rows[at], rows[at + 1 :])
+    names = _name_fields(rows[at], rows[at + 1 :], lines[len(lines) // 2].startswith('"'))
     sample = [row for row in rows[at + 1 :] if len(row) == len(names) and any(row)]
     sample = [row for row in sample if row != rows[at]]
     return Layout(path, encoding, delimiter, rows[:at], rows[at], names, sample)
@@ -121,6 +126,17 @@ def _check_size(path: Path, columns: int) -> None:
                 )
 
 
+def _find_encoding(path: Path) -> str:
+    from chardet import detect
+
+    with path.open("rb") as file:
+        start = file.read(_ENCODING_BYTES)
+    encoding = detect(start, include_encodings=_ENCODINGS, max_bytes=_ENCODING_BYTES)["encoding"]
+    if encoding is None:
+        raise InputError(f"{path} is not a text file; save or export it as CSV")
+    return encoding
+
+
 def _open(path: Path, encoding: str) -> TextIO:
     # A damaged byte then spoils one cell, which is reported with its line if it is used.
     return path.open(encoding=encoding, errors="replace", newline="")
@@ -145,13 +161,22 @@ def _reader(lines: Iterable[str], delimiter: str) -> "Reader":
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
+def _is_one_column(lines: list[str], wanted: Sequence[str]) -> bool:
+    """Then a decimal comma, or a space in the name, separates nothing."""
+    if len(wanted) != 1 or fold(lines[0]).strip('"') != fold(wanted[0]):
+        return False
+    return sum(map(is_number, lines)) >= len(lines) / 2
+
+
 def _find_delimiter(lines: list[str]) -> str:
     from clevercsv import Detector
 
     # The last lines of the sample are past any titles.
     rows = [line.strip("\r\n")[:2000] for line in lines if line.strip()]
-    sample = rows[:1] + rows[1:][-_DIALECT_LINES:]
-    dialect = Detector().detect("\n".join(sample), delimiters=list(",;\t| "))
+    sample = "\n".join(rows[len(rows) // 2 :][-_DIALECT_LINES:])
+    # Dates and notes are full of spaces, so a space is a candidate only on its own.
+    candidates = [mark for mark in ",;\t|" if mark in sample] or [" "]
+    dialect = Detector().detect(sample, delimiters=candidates)
     return (dialect and dialect.delimiter) or ","
 
 
@@ -179,7 +204,7 @@ def _find_header(rows: list[Row], wanted: Sequence[str]) -> int:
     return max(range(min(len(rows), 100)), key=likeness)
 
 
-def _name_fields(header: Row, rows: list[Row]) -> Row:
+def _name_fields(header: Row, rows: list[Row], quoted: bool) -> Row:
     """Fit the header to the rows, which may end in a separator or start with a row number."""
     width = _usual_width(rows)
     usual = [row for row in rows if len(row) == width and any(row)]
@@ -187,14 +212,16 @@ def _name_fields(header: Row, rows: list[Row]) -> Row:
         return header
     if not any(header[width:]) and not any(any(row[len(header) :]) for row in usual):
         return (header + [""] * width)[:width]
-    if width == len(header) + 1 and header[0] and _are_row_numbers([row[0] for row in usual]):
+    firsts = [row[0] for row in usual]
+    if width == len(header) + 1 and header[0] and _are_row_numbers(firsts, quoted):
         return ["", *header]
     return header
 
 
-def _are_row_numbers(cells: list[str]) -> bool:
-    """R leaves them out of the header. Readings repeat, and clocks rise in larger steps."""
+def _are_row_numbers(cells: list[str], quoted: bool) -> bool:
+    """R leaves them out of the header. It quotes them, or else they must be seen to count."""
     numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 19]
     if len(set(numbers)) < 0.9 * len(cells):
         return False
-    return min((after - before for before, after in pairwise(numbers)), default=1) <= 1
+    steps = [after - before for before, after in pairwise(numbers)]
+    return quoted or steps.count(1) >= len(steps) / 4

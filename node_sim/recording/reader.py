@@ -193,11 +193,10 @@ class _Collector:
         comma = column.first_in_doubt(",")
         if column.mark or (comma is None and column.first_in_doubt(".") is None):
             return column.mark or "."
-        if mark := decimal_mark([cell for row in layout.sample[:100] for cell in row]):
-            return mark
-        if comma is None:
-            return "."
-        if layout.delimiter == ";":  # what spreadsheets use where the comma is the decimal mark
+        elsewhere = layout.decimal_mark
+        if comma is None or elsewhere == "," or (elsewhere == "." and layout.delimiter == ","):
+            return elsewhere or "."
+        if elsewhere is None and layout.delimiter == ";":  # as saved where decimals take a comma
             return ","
         fraction = f"{column.finish(',')[comma]:.3f}"
         raise InputError(

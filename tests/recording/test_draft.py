@@ -1,6 +1,9 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
+from node_host.cli.main import main
 from node_sim.errors import InputError
 from node_sim.recording import draft_scenario, load_recording
 from node_sim.scenario import load
@@ -54,3 +57,19 @@ def test_the_public_recordings_are_drafted(public_data, tmp_path):
     assert len(fires.sensors) == 10 and not columns(fires) & {"day", "month", "year"}
     assert (fires.data.h1, load_recording(fires).skipped) == (("fire",), 1)
     assert "line 171" in draft.notes[-1]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "written"),
+    [
+        (["log.csv"], "log.toml"),
+        (["sub/mine", "--from", "log.csv", "--label", "y"], "sub/mine.toml"),
+    ],
+)
+def test_init_drafts_a_scenario_and_never_overwrites(write, monkeypatch, arguments, written):
+    monkeypatch.chdir(write("x,y\n" + "1.5,0\n2.5,1\n0.5,0\n3.5,1\n" * 5).parent)
+    assert main(["init", *arguments]) == 0
+    assert load_recording(load(written)).train.rows == 14
+    Path(written).write_text("mine")
+    assert main(["init", *arguments]) == 2
+    assert Path(written).read_text() == "mine"

@@ -44,6 +44,7 @@ FORMS = {
     "padded and cased": CLEAN.upper().replace(",", " , "),
     "blank rows": inserted("\n  \n,,\n") + "\n\n",
     "titles": "Site 4, north\nrate,10\n\n" + CLEAN,
+    "title over spaced dates": "# rate: 10 Hz\n" + CONTINENTAL.replace("2024-01-05", "5 Jan 2024"),
     "repeated header": inserted("\nSecond day\n" + HEADER, at=510),
     "joined files": inserted("\ufeff" + HEADER),
     "comment": inserted("# door opened\n"),
@@ -111,11 +112,12 @@ def test_lines_are_counted_through_titles_and_long_cells(write):
         (CLEAN.replace("when", "Temp °C"), "columns 1 and 2 are both named"),
         ("1.5,0\n2.5,1\n", "a first line that names its columns"),
         ("Temp °C,y\n" + "21,5,0\n21,7,1\n" * 9, "no rows of readings"),
+        ("Temp °C,y\n" + "".join(f"{i * 37 % 101},5,0\n" for i in range(99)), "no rows of"),
         (HEADER, "no rows of readings"),
         ("", "is empty"),
         ("PK\3\4" + "\0\1\2" * 99, "not a text file"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_skipping_never_hides_a_misread_file(write, text, message):
     with pytest.raises(InputError, match=message):
@@ -195,5 +197,9 @@ def test_a_file_past_a_limit_is_refused_under_memory_and_time_caps(tmp_path, exc
     command = [sys.executable, "-c", CAPPED, path]
     done = subprocess.run(command, capture_output=True, text=True, env={"OMP_NUM_THREADS": "1"})
     path.unlink()
-    expected = {"bytes": "limit is 2 GiB", "rows": "over 20,000,000 rows", "line": "huge.csv is not"}
+    expected = {
+        "bytes": "limit is 2 GiB",
+        "rows": "over 20,000,000 rows",
+        "line": "huge.csv is not",
+    }
     assert expected[excess] in done.stdout, done.stderr
