@@ -2,7 +2,12 @@ PYTHON ?= python3
 BIN := .venv/bin
 NATIVE := pyproject.toml CMakeLists.txt $(shell find csrc hw_configs -type f)
 
-.PHONY: setup test lint
+TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
+	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
+	openocd
+AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: setup test lint toolchains
 
 # An editable install runs stale C until it is installed again.
 setup: .venv/installed
@@ -19,3 +24,9 @@ lint:
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	find csrc -name '*.[ch]' | xargs $(BIN)/clang-format --dry-run --Werror
+
+# The cross compilers, emulators and flashers, on Debian and Ubuntu.
+toolchains:
+	@test "$$(dpkg-query -W -f '$${db:Status-Status}\n' $(TOOLCHAINS) 2>&1 | sort -u)" = installed || { \
+		$(AS_ROOT) apt-get update && $(AS_ROOT) env DEBIAN_FRONTEND=noninteractive \
+		apt-get install --yes --no-install-recommends $(TOOLCHAINS); }

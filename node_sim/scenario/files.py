@@ -1,7 +1,7 @@
 """Reads scenario files and the built-in scenarios."""
 
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -22,7 +22,7 @@ def built_in_text(name: str) -> str:
 def load(source: str | Path, settings: Mapping[str, object] | None = None) -> Scenario:
     """Read a TOML file or a built-in scenario, and set the dotted keys in `settings`."""
     path = Path(source)
-    text = built_in_text(str(source)) if source in BUILT_INS else _read(path)
+    text = built_in_text(str(source)) if source in BUILT_INS else _read(path, "scenario", BUILT_INS)
     try:
         document = apply_settings({"name": path.stem, **_parse(text)}, settings or {})
         scenario = Scenario.from_dict(document, path.parent)
@@ -32,26 +32,35 @@ def load(source: str | Path, settings: Mapping[str, object] | None = None) -> Sc
     return scenario
 
 
-def _read(path: Path) -> str:
+def read_toml(path: Path, kind: str, built_ins: Sequence[str]) -> dict[str, Any]:
+    """Read a user's TOML file of another kind, such as a board's."""
+    text = _read(path, kind, built_ins)
+    try:
+        return _parse(text)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _read(path: Path, kind: str, built_ins: Sequence[str]) -> str:
     from charset_normalizer import from_bytes
 
     try:
         with path.open("rb") as file:
             content = file.read(MAX_SCENARIO_BYTES + 1)
     except FileNotFoundError:
-        choices = [*BUILT_INS, *map(str, path.parent.glob("*.toml"))]
+        choices = [*built_ins, *map(str, path.parent.glob("*.toml"))]
         raise InputError(
-            f"no such scenario file or built-in: {str(path)!r}; {suggest(str(path), choices)}"
+            f"no such {kind} file or built-in: {str(path)!r}; {suggest(str(path), choices)}"
         ) from None
     except OSError as error:
-        raise InputError(f"cannot read the scenario {str(path)!r}: {error.strerror}") from None
+        raise InputError(f"cannot read the {kind} {str(path)!r}: {error.strerror}") from None
     if len(content) > MAX_SCENARIO_BYTES:
         raise InputError(
-            f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for scenarios"
+            f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for {kind}s"
         )
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None:
-        raise InputError(f"{path} is not text; save the scenario as UTF-8")
+        raise InputError(f"{path} is not text; save the {kind} as UTF-8")
     return str(text)
 
 

@@ -14,6 +14,8 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMMANDS: dict[str, str] = {
     "solve": "Find the exact optimum and its bounds, with no training.",
     "init": "Write a commented scenario into the current folder.",
+    "boards": "List the supported boards.",
+    "build": "Build a board's firmware.",
 }
 
 

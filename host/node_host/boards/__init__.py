@@ -1,0 +1,1 @@
+"""Boards: their files, and building, flashing, emulating and measuring programs for them."""

@@ -1,0 +1,166 @@
+"""Compiling a program against a board's port."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from node_host.boards.description import Board
+from node_host.boards.image import Elf
+from node_host.boards.stack import worst_case_stack
+from node_host.boards.tools import cached, find_tool, fingerprint, installed, run_tool
+from node_sim.errors import NodeSimError
+
+COMMON_FLAGS = (
+    *("-std=c99", "-Os", "-g", "-Wall", "-Wextra", "-flto"),
+    *("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"),
+)
+_BARE_FLAGS = ("-ffreestanding", "-nostdlib", "-Wl,--nmagic")
+
+_FLOAT_OR_HEAP = re.compile(
+    r"""__(fix|float|fp_)\w+                  # conversions, and avr-libc's helpers
+      | __[a-z]+[hsdt][fc][23]x?              # libgcc's arithmetic, such as __mulsf3
+      | __aeabi_(c?[fd](?!iv0)\w+|\w+2[fd])   # the same under Arm's names
+      | _?(malloc|calloc|realloc|free|sbrk)(_r)?""",
+    re.VERBOSE,
+)
+
+
+@dataclass(frozen=True)
+class Image:
+    """A built program. Its files lie in the cache, so copy what must be kept."""
+
+    board: Board
+    elf: Path
+    flags: tuple[str, ...]
+    build: int  # a hash of the sources and flags; the firmware's greeting repeats it
+
+    @property
+    def hex(self) -> Path:
+        return self.elf.with_suffix(".hex")
+
+    @property
+    def bin(self) -> Path:
+        return self.elf.with_suffix(".bin")
+
+    @cached_property
+    def contents(self) -> Elf:
+        return Elf(self.elf)
+
+    @property
+    def flash_bytes(self) -> int:
+        return self.contents.flash_bytes
+
+    @cached_property
+    def stack_bytes(self) -> int:
+        """The deepest chain of calls, with the deepest interrupt on top of it."""
+        listing = run_tool([_tool(self.board, "objdump"), "-d", "--no-show-raw-insn", self.elf])
+        return worst_case_stack(self.board.architecture, self.contents.functions, listing)
+
+    @property
+    def ram_bytes(self) -> int:
+        """Static data and the worst-case stack. There is no heap."""
+        return self.contents.static_bytes + self.stack_bytes
+
+
+def build_firmware(board: Board) -> Image:
+    """The node's firmware: the core, the shared main loop and the board's port."""
+    core = installed("csrc", "core")
+    image = build_program(
+        board,
+        [installed("csrc", "boards", "main.c"), *sorted(core.glob("*.c"))],
+        include=[core],
+        defines={"NS_FRAME_BYTES": board.serial.buffer, **board.firmware.defines},
+        flags=board.firmware.flags,
+    )
+    for memory, used, size in (
+        ("flash", image.flash_bytes, board.memory.flash_bytes),
+        ("RAM, with its stack", image.ram_bytes, board.memory.ram_bytes),
+    ):
+        if used > size:
+            raise NodeSimError(
+                f"The firmware needs {used} bytes of {memory}, and {board.name} has {size}. "
+                "Lower the capacities under [firmware] in the board's file."
+            )
+    return image
+
+
+def build_program(
+    board: Board,
+    sources: Sequence[Path],
+    *,
+    include: Sequence[Path] = (),
+    defines: Mapping[str, int | str] | None = None,
+    flags: Sequence[str] = (),
+    libraries: Sequence[str] = (),
+    allow_float: bool = False,
+) -> Image:
+    """Link `sources`, one of which has `main`, with the board's port (see ns_port.h).
+
+    `flags` come last, so they override ours. `libraries` are names such as "m". A float or heap
+    routine fails the build unless `allow_float`. The result is cached under a hash of the flags,
+    the sources, and every header beside them or under `include`.
+    """
+    compiler = _tool(board, "gcc")
+    sources = [path.resolve() for path in (*sources, *board.port_sources())]
+    folders = [path.resolve() for path in include]
+    folders += [installed("csrc", "boards"), installed("csrc", "boards", "bare")]
+    headers = [header for folder in folders for header in sorted(folder.rglob("*.h"))]
+    headers += [header for source in sources for header in sorted(source.parent.glob("*.h"))]
+    script = board.linker_script()
+    options = (
+        *COMMON_FLAGS,
+        *board.toolchain.flags,
+        *(_bare_flags(board) if script else ()),
+        *(f"-D{name}={value}" for name, value in {**_defines(board), **(defines or {})}.items()),
+        *flags,
+    )
+    links = [f"-l{name}" for name in (*libraries, "gcc")]
+    version = run_tool([compiler, "--version"])
+    key = fingerprint([version, *options, *links, *sources, *headers, script or ""])
+    build = int(key[:7], 16)
+    elf, hex_file, bin_file = (f"{board.name}.{kind}" for kind in ("elf", "hex", "bin"))
+
+    def compile_into(folder: Path) -> None:
+        paths = [*(f"-I{path}" for path in folders), *([f"-T{script}"] if script else [])]
+        command = [compiler, *options, f"-DNS_BUILD={build}UL", *paths, *map(str, sources), *links]
+        run_tool([*command, "-o", elf], folder)
+        run_tool([_tool(board, "objcopy"), "-O", "ihex", elf, hex_file], folder)
+        run_tool([_tool(board, "objcopy"), "-O", "binary", elf, bin_file], folder)
+
+    folder = cached(f"{board.name}-{key}", compile_into, [elf, hex_file, bin_file])
+    image = Image(board, folder / elf, options, build)
+    if not allow_float:
+        _refuse_float_and_heap(image)
+    return image
+
+
+def _tool(board: Board, name: str) -> str:
+    return find_tool(board.toolchain.prefix + name, board.toolchain.packages)
+
+
+def _defines(board: Board) -> dict[str, int | str]:
+    defines: dict[str, int | str] = {
+        "NS_BOARD_NAME": f'"{board.name}"',
+        "NS_CLOCK_HZ": f"{board.clock_hz}UL",
+        "NS_BAUD": f"{board.serial.baud}UL",
+        "NS_BUFFER_BYTES": board.serial.buffer,
+    }
+    if board.adc:
+        defines |= {"NS_ADC_BITS": board.adc.bits, "NS_ADC_CHANNELS": board.adc.channels}
+    return defines
+
+
+def _bare_flags(board: Board) -> list[str]:
+    memory = board.memory.model_dump()
+    return [*_BARE_FLAGS, *(f"-Wl,--defsym=NS_{key.upper()}={memory[key]}" for key in memory)]
+
+
+def _refuse_float_and_heap(image: Image) -> None:
+    found = sorted(filter(_FLOAT_OR_HEAP.fullmatch, image.contents.names))
+    if found:
+        raise NodeSimError(
+            f"The image for {image.board.name} links float or heap routines: {', '.join(found)}. "
+            "A node computes in integers and static memory, so remove the code that calls them."
+        )

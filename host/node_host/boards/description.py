@@ -1,0 +1,133 @@
+"""A board's file: all that the host knows about it. docs/boards.md lists the keys."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, field_validator, model_validator
+
+from node_host.boards.tools import installed
+from node_sim.errors import InputError
+from node_sim.scenario.files import read_toml
+from node_sim.scenario.table import Integer, Positive, Table, explain
+
+Count = Annotated[Integer, Field(gt=0)]
+Address = Annotated[Integer, Field(ge=0)]
+Command = Annotated[tuple[str, ...], Field(min_length=1)]
+
+
+class Memory(Table):
+    flash_start: Address
+    flash_bytes: Count
+    ram_start: Address
+    ram_bytes: Count
+
+
+class Serial(Table):
+    baud: Count
+    buffer: Literal[63, 127, 255]
+    usb_ids: tuple[Annotated[str, Field(pattern=r"^[0-9a-fA-F]{4}:[0-9a-fA-F]{4}$")], ...] = ()
+    usb_ports: Count = 1  # how many one board shows; the node is on the first
+
+
+class Adc(Table):
+    bits: Annotated[Count, Field(le=16)]
+    channels: Annotated[Count, Field(le=255)]
+    full_scale_volts: Positive
+    button: str  # how to wire it, for people
+
+
+class Toolchain(Table):
+    prefix: str
+    packages: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+    sources: Command
+    linker_script: str | None = None  # without one, the toolchain's own start-up and C library
+
+
+class Firmware(Table):
+    """For the node's firmware alone, and not for other programs built on the port."""
+
+    flags: tuple[str, ...] = ()
+    defines: dict[str, Integer] = Field(default_factory=dict)
+
+
+class Flasher(Table):
+    """Either a program to run, or a USB drive, known by a file on it, to copy the image to."""
+
+    command: Command | None = None
+    packages: tuple[str, ...] = ()
+    marker: str | None = None
+    image: Literal["hex", "bin"] = "hex"
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if (self.command is None) == (self.marker is None):
+            raise ValueError("give either `command` or `marker`")
+        return self
+
+
+class Emulator(Table):
+    qemu: Command | None = None
+    simavr: str | None = None
+    packages: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.qemu and self.simavr:
+            raise ValueError("give either `qemu` or `simavr`")
+        return self
+
+
+class Board(Table):
+    name: str
+    folder: Path
+    title: str
+    chip: str
+    architecture: Literal["avr", "cortex-m0", "cortex-m4", "rv32"]
+    clock_hz: Count
+    memory: Memory
+    serial: Serial
+    adc: Adc | None = None
+    toolchain: Toolchain
+    firmware: Firmware = Field(default_factory=Firmware)
+    flashers: dict[str, Flasher] = Field(default_factory=dict)  # the first is the default
+    emulator: Emulator = Field(default_factory=Emulator)
+
+    @field_validator("name")
+    @classmethod
+    def _fits_a_greeting(cls, name: str) -> str:
+        if not re.fullmatch(r"\w[\w.-]{0,15}", name, re.ASCII):
+            raise ValueError(f"use up to 16 ASCII letters, digits, '_', '.' or '-', not {name!r}")
+        return name
+
+    def port_sources(self) -> list[Path]:
+        return [self._find(source) for source in self.toolchain.sources]
+
+    def linker_script(self) -> Path | None:
+        script = self.toolchain.linker_script
+        return self._find(script) if script else None
+
+    def _find(self, name: str) -> Path:
+        for path in (self.folder / name, installed("csrc", "boards", name)):
+            if path.is_file():
+                return path
+        raise InputError(
+            f"The file of {self.name} names {name}, which is neither beside it nor built in."
+        )
+
+
+def board_names() -> list[str]:
+    return sorted(path.stem for path in installed("hw_configs").glob("*.toml"))
+
+
+def load_board(source: str | Path) -> Board:
+    """Read a built-in board, or a user's TOML file."""
+    names = board_names()
+    path = installed("hw_configs", f"{source}.toml") if source in names else Path(source)
+    document = read_toml(path, "board", names)
+    name = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII).lstrip("-")[:16]
+    try:
+        return Board.model_validate({"name": name, **document, "folder": path.resolve().parent})
+    except ValidationError as error:
+        raise InputError(f"{source}: {explain(error)}") from None
