@@ -26,6 +26,14 @@ _PROOF = {
     )
     for mark, other in _OTHER_MARK.items()
 }
+# A mark outside the form 1.234. Starting at the mark makes this search far quicker than _PROOF.
+_HINT = {
+    mark: re.compile(
+        rf"[{mark}](?!(?:(?<=[\n-][1-9].)|(?<=[\n-][1-9]\d.)|(?<=[\n-][1-9]\d\d.))\d\d\d\n)",
+        re.ASCII,
+    )
+    for mark in _OTHER_MARK
+}
 
 
 def fold(text: str) -> str:
@@ -60,10 +68,14 @@ def is_number(cell: str) -> bool:
 def decimal_mark(cells: Sequence[str]) -> str | None:
     """The decimal mark that most cells prove, or None if they leave it open."""
     text = "\n".join(["", *cells, ""])
-    if "." not in text and "," not in text:
+    if not any(mark in text and _HINT[mark].search(text) for mark in ".,"):
         return None
     points, commas = (len(_PROOF[mark].findall(text)) for mark in ".,")
     return None if points == commas == 0 else "." if points >= commas else ","
+
+
+def _with_points(cells: Sequence[str]) -> list[str]:
+    return [cell.replace(",", ".") for cell in cells]
 
 
 def _numbers(cells: Sequence[str], mark: str) -> Floats:
@@ -71,7 +83,7 @@ def _numbers(cells: Sequence[str], mark: str) -> Floats:
         if mark == ".":
             return np.array(cells, np.float64)
         if "." not in "".join(cells):
-            return np.array([cell.replace(",", ".") for cell in cells], np.float64)
+            return np.array(_with_points(cells), np.float64)
     except ValueError:
         pass  # some cell needs a closer look
     return np.array([number(cell, mark) for cell in cells])
@@ -96,15 +108,15 @@ class NumberColumn:
             return _numbers(cells, self.mark)
         if "," not in "".join(cells):
             return _numbers(cells, ".")
-        return _numbers([cell.replace(",", ".") for cell in cells], ".")
+        return _numbers(_with_points(cells), ".")
 
     def keep(self, cells: Sequence[str], values: Floats, good: NDArray[np.bool_]) -> None:
         self._values.frombytes(values[good].tobytes())
         if self.mark is None:
             text = "".join(cells)
             for mark, flags in self._in_doubt.items():
-                marked = [mark in cell for cell in cells] if mark in text else False
-                flags += (good & marked)[good].tobytes()
+                marked = bytes([mark in cell for cell in cells] if mark in text else len(cells))
+                flags += np.frombuffer(marked, np.bool_)[good].tobytes()
 
     def first_in_doubt(self, mark: str) -> int | None:
         row = self._in_doubt[mark].find(1)

@@ -95,7 +95,7 @@ def find_layout(path: Path, wanted: Sequence[str] = ()) -> Layout:
     except csv.Error as error:
         raise InputError(f"{path} is not a table: {error}; save it as CSV") from None
     at = _find_header(rows, wanted)
-    names = _name_fields(rows[at], rows[at + 1 :], lines[len(lines) // 2].startswith('"'))
+    names = _name_fields(path, rows[at], rows[at + 1 :], lines[len(lines) // 2].startswith('"'))
     sample = [row for row in rows[at + 1 :] if len(row) == len(names) and any(row)]
     sample = [row for row in sample if row != rows[at]]
     return Layout(path, encoding, delimiter, rows[:at], rows[at], names, sample)
@@ -204,18 +204,28 @@ def _find_header(rows: list[Row], wanted: Sequence[str]) -> int:
     return max(range(min(len(rows), 100)), key=likeness)
 
 
-def _name_fields(header: Row, rows: list[Row], quoted: bool) -> Row:
+def _name_fields(path: Path, header: Row, rows: list[Row], quoted: bool) -> Row:
     """Fit the header to the rows, which may end in a separator or start with a row number."""
     width = _usual_width(rows)
     usual = [row for row in rows if len(row) == width and any(row)]
     if not usual:
         return header
-    if not any(header[width:]) and not any(any(row[len(header) :]) for row in usual):
-        return (header + [""] * width)[:width]
-    firsts = [row[0] for row in usual]
-    if width == len(header) + 1 and header[0] and _are_row_numbers(firsts, quoted):
-        return ["", *header]
+    named = _filled_width(header)
+    one_more = sum(_filled_width(row) == named + 1 for row in usual) > len(usual) / 2
+    if one_more and header[0] and _are_row_numbers([row[0] for row in usual], quoted):
+        if len(header) >= width:  # as when a spreadsheet saves a file from R
+            raise InputError(
+                f"{path}: column {named + 1} has no name and column 1 holds row numbers, so the "
+                "names may be one place too far left; give every column its name"
+            )
+        return ["", *header, *[""] * width][:width]
+    if named <= width and all(_filled_width(row) <= len(header) for row in usual):
+        return [*header, *[""] * width][:width]
     return header
+
+
+def _filled_width(row: Row) -> int:
+    return next((at for at in range(len(row), 0, -1) if row[at - 1]), 0)
 
 
 def _are_row_numbers(cells: list[str], quoted: bool) -> bool:

@@ -50,6 +50,7 @@ FORMS = {
     "comment": inserted("# door opened\n"),
     "trailing separators": HEADER + "".join(LINES).replace("\n", ",\n"),
     "row numbers from R": numbered(HEADER),
+    "row numbers and trailing separators": numbered(HEADER).replace("\n", ",\n"),
     "row numbers from pandas": numbered("," + HEADER),
     "note on two lines": CLEAN.replace("2024-01-05 10:07", '"two\nlines"'),
     "0.0 and 1.0": labels_spelt("0.0", "1.0"),
@@ -113,11 +114,12 @@ def test_lines_are_counted_through_titles_and_long_cells(write):
         ("1.5,0\n2.5,1\n", "a first line that names its columns"),
         ("Temp °C,y\n" + "21,5,0\n21,7,1\n" * 9, "no rows of readings"),
         ("Temp °C,y\n" + "".join(f"{i * 37 % 101},5,0\n" for i in range(99)), "no rows of"),
+        (numbered("when,Temp °C,y,\n"), "one place too far left"),
         (HEADER, "no rows of readings"),
         ("", "is empty"),
         ("PK\3\4" + "\0\1\2" * 99, "not a text file"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_skipping_never_hides_a_misread_file(write, text, message):
     with pytest.raises(InputError, match=message):
