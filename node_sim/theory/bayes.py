@@ -11,7 +11,7 @@ from node_sim.scenario import Scenario
 from node_sim.theory.centre import COARSE, FINE
 from node_sim.theory.network import Network
 
-LANES, SURVIVORS = 64, 4
+SURVIVORS = 4
 CYCLES = 8  # of each descent
 SETTLED = 1e-9  # a change in any node's rates
 
@@ -19,19 +19,29 @@ SETTLED = 1e-9  # a change in any node's rates
 def least_risk_rule(scenario: Scenario, effort: int = 1) -> Rule:
     """`effort` multiplies the starts and the rounds of shaking."""
     size, random = len(scenario.sensors), np.random.default_rng(0)
-    lanes = effort * (LANES if size <= 100 else LANES // 4)
+    lanes, rounds = (effort * count for count in _plan(size, scenario.centre is not None))
     network = Network(scenario, lanes)
     _shake(network, random, np.ones(lanes))
-    for _ in range(effort * min(size // 2, 8, 400 // size)):
+    for _ in range(rounds):
         _descend(network, CYCLES, COARSE)
         network.keep(np.resize(_leaders(network.risk()), lanes))
         chance = random.uniform(1, max(3, size / 3), lanes) / size
         _shake(network, random, np.where(np.arange(lanes) < SURVIVORS, 0, chance))
     _descend(network, 2 * CYCLES, COARSE)
     network.keep(_leaders(network.risk())[: 1 if scenario.centre is not None else None])
-    _descend(network, int(np.clip(6000 // size, 24, 300)), FINE)
+    budget = 6000 if scenario.centre is None else 800  # fine weights make a centre's cycle dear
+    _descend(network, int(np.clip(budget // size, 24, 300)), FINE)
     network.keep(_leaders(network.risk())[:1])
     return network.rule()
+
+
+def _plan(size: int, has_centre: bool) -> tuple[int, int]:
+    """Lanes and rounds of shaking. Lanes are nearly free at a sensor node, but not at a centre."""
+    if size <= 4:
+        return 192, size // 2
+    if has_centre and size <= 100:
+        return 32, min(3, 48 // size)
+    return 64 if size <= 100 else 16, min(size // 2, 8, 400 // size)
 
 
 def _leaders(risk: Floats) -> Integers:

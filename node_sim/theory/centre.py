@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from node_sim.rule import Floats, Fusion, Integers
 from node_sim.theory.votes import add_vote, shifted, tails
@@ -40,14 +41,15 @@ def false_alarm_cut(mass: Floats, alpha: float) -> tuple[Integers, Floats, Float
 
 
 def sensitivities(
-    weights: Integers, rates: Sequence[Floats] | Floats, threshold: Integers
+    weights: Integers, rates: Sequence[Floats] | Floats, threshold: Integers, r: ArrayLike = 0
 ) -> Iterator[Floats]:
-    """For each input in turn, the chance (2, lanes) that its bit decides whether sum > threshold.
+    """For each input in turn, how much (2, lanes) its bit raises the chance of an alarm.
 
     An input's entry in `rates` may be replaced before the next is asked for, and then counts.
     """
     width = max(int(threshold.max()), 0) + 1  # a partial sum past the threshold has decided
-    alarm = np.broadcast_to(np.arange(width) > threshold[:, None], (2, len(threshold), width)) * 1.0
+    alarm: Floats = np.empty((2, len(threshold), width))
+    alarm[:] = (np.arange(width) - (threshold - np.asarray(r))[:, None]).clip(0, 1)
     swings = []
     for index in reversed(range(len(weights))):
         swings.append(shifted(alarm, weights[index], width, fill=1) - alarm)

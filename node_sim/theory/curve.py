@@ -27,28 +27,25 @@ class Curve:
 
     def __init__(self, laws: tuple[Distribution, Distribution]) -> None:
         self.laws = laws
-        self._knots = _knots(laws)
+        ends = [law.quantile(np.zeros(1), side) for law in laws for side in (1, -1)]
+        self.corners = _finite(np.array(ends))  # where a bounded law ends, the curve bends sharply
+        self._knots = _knots(laws, self.corners)
         self.grid = _subdivide(self._knots, CUTS)
         self.below, self.above = self.fires(self.grid, -1), self.fires(self.grid, 1)
         mass, ratio = _cell_masses(self.below, self.above), self.log_likelihood_ratio(self.grid)
-        responses = {
+        self._responses = {
             1: _response(self.grid, mass, ratio),
             -1: _response(self.grid[::-1], mass[:, ::-1], ratio[::-1]),
         }
         lead = self.above[1] - self.above[0]
         self.polarity = 1 if lead.max() >= -lead.min() - 1e-12 else -1
         self.two_sided = bool(min(lead.max(), -lead.min()) > 1e-12)
-        self._responses = responses
 
     def fires(self, thresholds: Floats, polarity: ArrayLike) -> Floats:
         return np.array([law.beyond(thresholds, polarity) for law in self.laws])
 
-    def log_densities(self, readings: Floats) -> Floats:
-        logs = np.array([law.logpdf(readings) for law in self.laws])
-        return np.fmin(np.fmax(logs, -1e6), 700)
-
     def log_likelihood_ratio(self, readings: Floats) -> Floats:
-        h0, h1 = self.log_densities(readings)
+        h0, h1 = (np.fmin(np.fmax(law.logpdf(readings), -1e6), 700) for law in self.laws)
         return np.asarray(h1 - h0)
 
     def threshold(self, price: Floats, polarity: int) -> Floats:
@@ -92,7 +89,7 @@ def _curve(laws: tuple[Distribution, Distribution]) -> Curve:
     return Curve(laws)
 
 
-def _knots(laws: tuple[Distribution, Distribution]) -> Floats:
+def _knots(laws: tuple[Distribution, Distribution], ends: Floats) -> Floats:
     """Quantiles of both laws, and a point on either side of each end of a bounded one."""
     first, second = (
         _finite(np.append(law.quantile(TAILS, -1), law.quantile(TAILS[:-1], 1))) for law in laws
@@ -101,7 +98,6 @@ def _knots(laws: tuple[Distribution, Distribution]) -> Floats:
     after = first.searchsorted(second).clip(1, len(first) - 1)
     apart = np.minimum(np.abs(second - first[after - 1]), np.abs(second - first[after]))
     second = second[apart > 0.02 * np.gradient(second)]
-    ends = _finite(np.array([law.quantile(np.zeros(1), side) for law in laws for side in (1, -1)]))
     margin = 4 * np.abs(np.spacing(ends))
     return np.unique(np.concatenate([first, second, ends - margin, ends, ends + margin]))
 

@@ -24,6 +24,8 @@ class Distribution(Protocol):
 
     def logpdf(self, reading: Floats) -> Floats: ...
 
+    def __hash__(self) -> int: ...
+
 
 @dataclass(frozen=True)
 class _Normal:

@@ -1,26 +1,31 @@
 """The rule with the most detections at a given false-alarm rate.
 
 For a fixed fusion rule, the best local thresholds all buy detections at one price in false alarms.
-Each step moves them towards a common price, chosen so that P_F becomes alpha. Randomising at the
-centre makes every step a valid rule, so the best one seen is kept.
+Each step moves them towards that price. Usually the best centre does not randomise, and the price
+is the one that makes P_F alpha. Where likelihood ratios are bounded it may, and then the price is
+the likelihood ratio of a tie. Lanes try both. Randomising makes every step a valid rule, so the
+best one seen is kept.
 """
 
 from collections import defaultdict
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import ndtr, ndtri
 
 from node_sim.rule import Floats, Integers, Rule
 from node_sim.scenario import Scenario
 from node_sim.theory import centre
-from node_sim.theory.curve import Curve, curve_of, log_ratio
+from node_sim.theory.curve import TINY, Curve, curve_of, log_ratio
 from node_sim.theory.votes import sum_law, tails
 
 LANES, SURVIVORS = 32, 4
 STEPS = 10  # of each search
 LONGEST_STEP, FARTHEST = 0.5, 8.0
-SETTLED = 1e-8
+SETTLED, NEARBY = 1e-8, 1e-10
+Flags = NDArray[np.bool_]
+SIDES = np.array([1, -1])[:, None, None]  # stricter, then looser
 
 
 @dataclass
@@ -30,6 +35,7 @@ class Candidates:
     # A sensor fires on a share ndtr(-strictness) of the readings of H0 and H1 together.
     strictness: Floats
     polarity: Integers
+    randomised: Flags
     weights: Integers
     pd: Floats
 
@@ -56,12 +62,27 @@ class Star:
         for index, curve in enumerate(self.curves):
             self._alike[curve].append(index)
         self._probits = {curve: _probits(curve) for curve in self._alike}
+        self._corners = np.full((4, len(self.names), 1), np.inf)
+        for curve, rows in self._alike.items():
+            corners = np.interp(curve.corners, curve.grid, self._probits[curve])
+            self._corners[: len(corners), rows] = corners[:, None, None]
 
     def thresholds(self, strictness: Floats, polarity: Integers) -> Floats:
         result = strictness * polarity
         for curve, rows in self._alike.items():
-            result[rows] = np.interp(result[rows], self._probits[curve], curve.grid)
+            result[..., rows, :] = np.interp(result[..., rows, :], self._probits[curve], curve.grid)
         return result
+
+    def strictness(self, thresholds: Floats, polarity: Integers) -> Floats:
+        """The inverse of `thresholds`."""
+        pairs = zip(thresholds, self.curves, strict=True)
+        probits = [np.interp(row, curve.grid, self._probits[curve]) for row, curve in pairs]
+        return np.asarray((probits * polarity).clip(-FARTHEST, FARTHEST))
+
+    def room(self, strictness: Floats, polarity: Integers) -> Floats:
+        """The longest step to each side. A step stops at a corner, where an optimum often lies."""
+        ahead = (self._corners * polarity - strictness)[:, None] * SIDES
+        return np.asarray(np.where(ahead > NEARBY, ahead, np.inf).min(0).clip(max=LONGEST_STEP))
 
     def rates(self, thresholds: Floats, polarity: Integers) -> Floats:
         result = np.empty((2, *thresholds.shape))
@@ -69,10 +90,11 @@ class Star:
             result[:, rows] = curve.fires(thresholds[rows], polarity[rows])
         return result.swapaxes(0, 1)
 
-    def log_likelihood_ratios(self, thresholds: Floats) -> Floats:
-        result = np.empty_like(thresholds)
+    def log_likelihood_ratios(self, strictness: Floats, polarity: Integers) -> Floats:
+        """Just to each side of each threshold: at a corner the two differ."""
+        result = self.thresholds(strictness + NEARBY * SIDES, polarity)
         for curve, rows in self._alike.items():
-            result[rows] = curve.log_likelihood_ratio(thresholds[rows])
+            result[:, rows] = curve.log_likelihood_ratio(result[:, rows])
         return result.clip(-40, 40)
 
     def rule(self, thresholds: Floats, polarity: Integers, weights: Integers | None = None) -> Rule:
@@ -91,21 +113,21 @@ class Star:
 def most_detections_rule(scenario: Scenario, effort: int = 1) -> Rule:
     """`effort` multiplies the starts and the rounds of shaking."""
     star, random = Star(scenario), np.random.default_rng(0)
-    size, lanes = len(star.names), effort * LANES
-    best = _climb(star, *_starts(star, random, lanes), STEPS, centre.COARSE)
-    alike = len(set(star.curves)) == 1
-    for _ in range(effort * (1 if alike else min(size // 2, 4, 64 // size))):
-        best = best.take(np.resize(best.leaders(), lanes))
-        shaken = random.random((size, lanes)) < random.uniform(1, max(3, size / 2), lanes) / size
-        shaken[:, :SURVIVORS] = False
-        strictness, polarity = _starts(star, random, lanes)
-        strictness = np.where(shaken, strictness, best.strictness)
-        polarity = np.where(shaken, polarity, best.polarity)
-        best = _climb(star, strictness, polarity, STEPS, centre.COARSE)
-    best = best.take(best.leaders())
-    best = _climb(star, best.strictness, best.polarity, 6 * STEPS, best.weights)
+    size, alike = len(star.names), len(set(star.curves)) == 1
+    # A few unequal sensors have local optima far apart; with many they are all nearly as good.
+    lanes = effort * LANES * (2 if size <= 10 and not alike else 1)
+    best = _climb(star, _starts(star, random, lanes), STEPS, centre.COARSE)
+    for _ in range(effort * (1 if alike else min(size, 4, 40 // size))):
+        best, new = best.take(np.resize(best.leaders(), lanes)), _starts(star, random, lanes)
+        # The survivors go on in both ways; the other lanes start some or all sensors afresh.
+        kept = random.random((size, lanes)) > random.uniform(1, 1.5 * size, lanes) / size
+        kept[:, : 2 * SURVIVORS] = True
+        new.randomised[: 2 * SURVIVORS] = np.arange(2 * SURVIVORS) >= SURVIVORS
+        new.strictness[kept], new.polarity[kept] = best.strictness[kept], best.polarity[kept]
+        best = _climb(star, new, STEPS, centre.COARSE)
+    best = _climb(star, best.take(best.leaders()), 6 * STEPS, None)
     best = best.take(best.leaders()[:1])
-    best = best.improved_by(_climb(star, best.strictness, best.polarity, 4 * STEPS, centre.FINE))
+    best = best.improved_by(_climb(star, best, 3 * STEPS, centre.FINE))
     return star.rule(star.thresholds(best.strictness, best.polarity), best.polarity, best.weights)
 
 
@@ -116,65 +138,86 @@ def _probits(curve: Curve) -> Floats:
     return np.asarray(np.maximum.accumulate(probits))
 
 
-def _starts(star: Star, random: np.random.Generator, lanes: int) -> tuple[Floats, Integers]:
-    """Local false-alarm rates from those of an OR to those of an AND; alike in the even lanes."""
-    size = len(star.names)
-    ends = -ndtri([1 - (1 - star.alpha) ** (1 / size), star.alpha ** (1 / size)])
-    uneven = np.arange(lanes) % 2 * random.uniform(0.1, 1, lanes)
-    strictness, polarity = np.empty((size, lanes)), np.empty((size, lanes), np.int64)
-    for index, curve in enumerate(star.curves):
-        pf = ndtr(-np.linspace(*ends, lanes) + uneven * random.normal(0, 1, lanes))
-        up = np.interp(pf, *curve.above[:, ::-1])
-        down = np.interp(pf, *curve.below)
-        rises = up >= down if curve.two_sided else np.full(lanes, curve.polarity > 0)
-        rises ^= curve.two_sided & (random.random(lanes) < uneven / 2)
-        polarity[index] = np.where(rises, 1, -1)
-        strictness[index] = -ndtri((pf + np.where(rises, up, down)) / 2)
-    return strictness.clip(-FARTHEST, FARTHEST), polarity
+def _starts(star: Star, random: np.random.Generator, lanes: int) -> Candidates:
+    """Even lanes give all sensors one false-alarm rate, from an OR's to an AND's.
+
+    Odd lanes give them prices, near one another.
+    """
+    size, priced = len(star.names), np.arange(lanes) % 2 == 1
+    strictest, loosest = ndtri([1 - (1 - star.alpha) ** (1 / size), star.alpha ** (1 / size)])
+    pf = ndtr(strictest + (loosest - strictest) * (np.arange(lanes) + random.random()) / lanes)
+    spread = random.uniform(0, 1, lanes)
+    prices = random.normal(0.5, 1, lanes) + spread * random.normal(0, 1, (size, lanes))
+    thresholds, polarity = np.empty((size, lanes)), np.empty((size, lanes), np.int64)
+    for index, (curve, price) in enumerate(zip(star.curves, prices, strict=True)):
+        flipped = curve.two_sided & (random.random(lanes) < 0.3)
+        polarity[index] = np.where(flipped, -curve.polarity, curve.polarity)
+        above = np.interp(pf, curve.above[0, ::-1], curve.grid[::-1])
+        below = np.interp(pf, curve.below[0], curve.grid)
+        thresholds[index] = np.where(
+            polarity[index] > 0,
+            np.where(priced, curve.threshold(price, 1), above),
+            np.where(priced, curve.threshold(price, -1), below),
+        )
+    strictness, randomised = star.strictness(thresholds, polarity), np.arange(lanes) % 4 == 3
+    return Candidates(strictness, polarity, randomised, np.zeros_like(polarity), np.zeros(lanes))
 
 
-def _climb(
-    star: Star, strictness: Floats, polarity: Integers, steps: int, weighting: int | Integers
-) -> Candidates:
-    """`weighting` is fixed weights, or the largest weight when they are refitted at each step."""
-    best, lane = None, np.arange(strictness.shape[1])
-    reach, last_move = np.full(strictness.shape, 0.4), np.zeros(strictness.shape)
+def _climb(star: Star, start: Candidates, steps: int, largest_weight: int | None) -> Candidates:
+    """With no largest weight, the weights stay as they are."""
+    best, weights = replace(start, pd=np.full_like(start.pd, -1)), start.weights
+    strictness, polarity, randomised = start.strictness, start.polarity, start.randomised
+    reach, last_move = np.full(strictness.shape, 0.5), np.zeros(strictness.shape)
+    lane = np.arange(len(start.pd))
     for _ in range(steps):
-        thresholds = star.thresholds(strictness, polarity)
-        rates = star.rates(thresholds, polarity)
-        weights = centre.log_weights(rates, weighting) if isinstance(weighting, int) else weighting
+        rates = star.rates(star.thresholds(strictness, polarity), polarity)
+        if largest_weight:
+            weights = centre.log_weights(rates, largest_weight)
         mass = sum_law(weights, rates)
         threshold, r, (_, pd) = centre.false_alarm_cut(mass, star.alpha)
-        seen = Candidates(strictness, polarity, weights, pd)
-        best = seen if best is None else best.improved_by(seen)
+        best = best.improved_by(Candidates(strictness, polarity, randomised, weights, pd))
 
-        # Aim at the nearer of the two rules between which the centre randomises, unless that one
-        # ignores the sensors.
-        tail = tails(mass[0])
-        loosen = (r > 0.5) & (tail[lane, threshold] < 1 - 1e-9) | (tail[lane, threshold + 1] == 0)
-        threshold = threshold - loosen
-        sways = np.array(list(centre.sensitivities(weights, rates, threshold))).swapaxes(0, 1)
-        ratio = star.log_likelihood_ratios(thresholds)
-        density = np.sqrt(2 / np.pi) * np.exp(-(strictness**2) / 2) / (1 + np.exp(ratio))
-        pf = np.maximum(tail[lane, threshold + 1], 1e-300)
+        tie, over = mass[:, lane, threshold], tails(mass[0])[lane, threshold + 1]
+        # Otherwise aim at the nearer rule that does not randomise, unless it ignores the sensors.
+        r = np.where(randomised, r, (r > 0.5) & (over + tie[0] < 1 - 1e-9) | (over == 0))
+        pf = np.maximum(over + r * tie[0], TINY)
         excess = pf * np.log(pf / star.alpha)  # P_F is nearer linear in its logarithm
-        move = _move(ratio + log_ratio(sways), sways[0] * density, reach, excess)
+        sways = np.stack(list(centre.sensitivities(weights, rates, threshold, r)), axis=1)
+        ratios = star.log_likelihood_ratios(strictness, polarity)
+        fall = np.sqrt(2 / np.pi) * np.exp(-(strictness**2) / 2) / (1 + np.exp(ratios))
+        offers = Offers(ratios + log_ratio(sways), reach, star.room(strictness, polarity))
+        price = np.where(randomised, log_ratio(tie), offers.price_for(excess, sways[0] * fall))
+        move = (SIDES * offers.steps(price)).sum(0)
+
         if np.abs(move).max() < SETTLED and np.abs(excess).max() < 1e-13 * star.alpha:
             break
         overshot = (move * last_move < 0) & (np.abs(move) > np.abs(last_move) / 2)
         reach = np.minimum(reach * np.where(overshot, 0.5, 1.15), 2)
         strictness, last_move = (strictness + move).clip(-FARTHEST, FARTHEST), move
-    assert best is not None
     return best
 
 
-def _move(prices: Floats, savings: Floats, reach: Floats, excess: Floats) -> Floats:
-    """Steps towards the common log price at which the sensors shed `excess` false alarms.
+@dataclass
+class Offers:
+    """How far each sensor would step at a given log price, as (sides, sensors, lanes)."""
 
-    `savings` is the fall in P_F for a unit step. The total is piecewise linear in the price.
-    """
-    gap = np.minimum(1, LONGEST_STEP / reach)
-    knots = np.sort(np.concatenate([prices - gap, prices + gap]), axis=0)
-    shed = ((knots[:, None] - prices).clip(-gap, gap) * (reach * savings)).sum(1)
-    price = np.array([np.interp(*lane) for lane in zip(excess, shed.T, knots.T, strict=True)])
-    return np.asarray(reach * (price - prices).clip(-gap, gap))
+    prices: Floats  # at which it would stay
+    reach: Floats  # its step for a unit of price
+    room: Floats
+
+    def steps(self, price: Floats) -> Floats:
+        return np.asarray((SIDES * self.reach * (price - self.prices)).clip(0, self.room))
+
+    def price_for(self, excess: Floats, savings: Floats) -> Floats:
+        """The price at which P_F falls by `excess`, given its fall for a unit step."""
+        # The fall is piecewise linear in the price: each offer adds a slope between two knots.
+        limits = self.prices + SIDES * self.room / self.reach
+        slope = SIDES * self.reach * savings
+        knots = np.concatenate([*self.prices, *limits])
+        order = knots.argsort(0)
+        knots = np.take_along_axis(knots, order, 0)
+        slopes = np.take_along_axis(np.concatenate([*slope, *-slope]), order, 0).cumsum(0)
+        fall = np.zeros_like(knots)
+        fall[1:] = (slopes[:-1].clip(min=0) * np.diff(knots, axis=0)).cumsum(0)
+        fall -= (self.room * savings)[1].sum(0)
+        return np.array([np.interp(*lane) for lane in zip(excess, fall.T, knots.T, strict=True)])

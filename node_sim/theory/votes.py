@@ -5,7 +5,6 @@ input fires under H0 and under H1.
 """
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from node_sim.rule import Floats, Integers
 
@@ -16,11 +15,15 @@ SEARCH_COST = 12  # of sorting and searching one pattern, in updates of one sum
 def shifted(values: Floats, by: Integers, width: int, fill: float = 0.0) -> Floats:
     """out[h, lane, s] = values[h, lane, s + by[lane]] for s < width, and `fill` out of bounds."""
     size = values.shape[-1]
-    by = by.clip(-width, size)
+    by = np.minimum(np.maximum(by, -width), size)
     before, after = max(-int(by.min()), 0), max(int(by.max()) + width - size, 0)
-    padded = np.full((*values.shape[:-1], before + size + after), fill, dtype=float)
+    padded = np.empty((*values.shape[:-1], before + size + after))
+    padded[..., :before] = padded[..., before + size :] = fill
     padded[..., before : before + size] = values
-    return sliding_window_view(padded, width, axis=-1)[:, np.arange(len(by)), before + by]
+    # As sliding_window_view, whose checks cost more than the work itself on a few lanes.
+    shape = (*values.shape[:-1], padded.shape[-1] - width + 1, width)
+    windows = np.ndarray(shape, float, padded, strides=(*padded.strides, padded.itemsize))
+    return np.asarray(windows[:, np.arange(len(by)), before + by])
 
 
 def add_vote(mass: Floats, weight: Integers, rate: Floats, width: int) -> Floats:
