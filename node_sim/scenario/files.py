@@ -55,9 +55,7 @@ def _read(path: Path, kind: str, built_ins: Sequence[str]) -> str:
     except OSError as error:
         raise InputError(f"cannot read the {kind} {str(path)!r}: {error.strerror}") from None
     if len(content) > MAX_SCENARIO_BYTES:
-        raise InputError(
-            f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for {kind}s"
-        )
+        raise InputError(f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for {kind}s")
     text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
     if text is None:
         raise InputError(f"{path} is not text; save the {kind} as UTF-8")

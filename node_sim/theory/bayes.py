@@ -20,7 +20,7 @@ def least_risk_rule(scenario: Scenario, effort: int = 1) -> Rule:
     """`effort` multiplies the starts and the rounds of shaking."""
     size, random = len(scenario.sensors), np.random.default_rng(0)
     lanes, rounds = (effort * count for count in _plan(size, scenario.centre is not None))
-    network = Network(scenario, lanes)
+    network = Network(scenario, lanes, random)
     _shake(network, random, np.ones(lanes))
     for _ in range(rounds):
         _descend(network, CYCLES, COARSE)

@@ -13,6 +13,7 @@ from node_sim.theory.laws import Distribution, laws_of
 TINY = 1e-300  # keeps logarithms finite
 TAILS = ndtr(np.arange(-8.5, 0.1, 0.25))  # from 1e-17, which a probability near 1 cannot show
 CUTS = 8  # cells between neighbouring quantiles
+RARE = 1e-6  # such cells stay whole: they matter little, and some laws are slow out there
 STRAIGHT = 1e-7  # log likelihood ratios this close are one straight stretch of the curve
 
 
@@ -30,7 +31,9 @@ class Curve:
         ends = [law.quantile(np.zeros(1), side) for law in laws for side in (1, -1)]
         self.corners = _finite(np.array(ends))  # where a bounded law ends, the curve bends sharply
         self._knots = _knots(laws, self.corners)
-        self.grid = _subdivide(self._knots, CUTS)
+        mass = _cell_masses(self.fires(self._knots, -1), self.fires(self._knots, 1))
+        self._worth_cutting = mass.max(0) > RARE
+        self.grid = self._subdivide(CUTS)
         self.below, self.above = self.fires(self.grid, -1), self.fires(self.grid, 1)
         mass, ratio = _cell_masses(self.below, self.above), self.log_likelihood_ratio(self.grid)
         self._responses = {
@@ -76,8 +79,12 @@ class Curve:
     @cached_property
     def fine_masses(self) -> Floats:
         """The chance of each of many narrow cells, which together hold every reading."""
-        grid = _subdivide(self._knots, 8 * CUTS)
+        grid = self._subdivide(8 * CUTS)
         return _cell_masses(self.fires(grid, -1), self.fires(grid, 1))
+
+    def _subdivide(self, cuts: int) -> Floats:
+        inner = self._knots[:-1, None] + np.diff(self._knots)[:, None] * (np.arange(cuts) / cuts)
+        return np.union1d(self._knots, inner[self._worth_cutting])
 
 
 def curve_of(scenario: Scenario, name: str) -> Curve:
@@ -104,11 +111,6 @@ def _knots(laws: tuple[Distribution, Distribution], ends: Floats) -> Floats:
 
 def _finite(values: Floats) -> Floats:
     return np.unique(values[np.abs(values) < 1e300])
-
-
-def _subdivide(knots: Floats, cuts: int) -> Floats:
-    inner = knots[:-1, None] + np.diff(knots)[:, None] * (np.arange(cuts) / cuts)
-    return np.unique(np.append(inner, knots[-1]))
 
 
 def _cell_masses(below: Floats, above: Floats) -> Floats:

@@ -53,6 +53,9 @@ class _SciPy:
         for tail, chosen in ((self.law.sf, above), (self.law.cdf, ~above)):
             if chosen.any():
                 chance[chosen] = _quietly(tail, threshold[chosen])
+        if (lost := np.isnan(chance) & ~np.isnan(threshold)).any():
+            # Some laws overflow to NaN far out, where the chance is 0 or 1.
+            chance[lost] = (threshold[lost] < self.law.median()) == above[lost]
         return chance.clip(0, 1)
 
     def quantile(self, chance: Floats, side: int) -> Floats:

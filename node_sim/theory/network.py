@@ -25,7 +25,11 @@ class Setting:
 class Network:
     """A node's `worth` (2, lanes) is what the Bayes risk charges for its P_F and its 1 - P_D."""
 
-    def __init__(self, scenario: Scenario, lanes: int) -> None:
+    def __init__(
+        self, scenario: Scenario, lanes: int, random: np.random.Generator | None = None
+    ) -> None:
+        """`random` shuffles a centre's inputs in each cycle: in one order they settle slowly."""
+        self.random = random
         self.scenario = scenario
         self.stakes = stakes(scenario)
         self.curves = {name: curve_of(scenario, name) for name in scenario.sensors}
@@ -89,12 +93,15 @@ class Network:
 
     def _value_inputs(self, name: str) -> Iterator[str]:
         """Set the worth of each input and yield it, to be updated before the next is valued."""
-        inputs = self.inputs[name]
+        order = np.arange(len(self.inputs[name]))
+        if self.random and name not in self.curves:
+            self.random.shuffle(order)
+        inputs = [self.inputs[name][index] for index in order]
         rates = [self.rates[source] for source in inputs]
         if name in self.curves:
             sways = _sensitivities(self.settings[name].firing, rates)
         else:
-            sways = centre.sensitivities(self.weights, rates, self.threshold)
+            sways = centre.sensitivities(self.weights[order], rates, self.threshold)
         for index, source in enumerate(inputs):
             self.worth[source] = self.worth[name] * next(sways)
             yield source

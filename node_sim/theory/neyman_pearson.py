@@ -77,7 +77,7 @@ class Star:
         """The inverse of `thresholds`."""
         pairs = zip(thresholds, self.curves, strict=True)
         probits = [np.interp(row, curve.grid, self._probits[curve]) for row, curve in pairs]
-        return np.asarray((probits * polarity).clip(-FARTHEST, FARTHEST))
+        return np.asarray((np.array(probits) * polarity).clip(-FARTHEST, FARTHEST))
 
     def room(self, strictness: Floats, polarity: Integers) -> Floats:
         """The longest step to each side. A step stops at a corner, where an optimum often lies."""
