@@ -1,0 +1,88 @@
+#include <stddef.h>
+
+#include "ns_draw.h"
+#include "ns_kernel.h"
+
+int ns_best_kernel(void) {
+#ifdef NS_X86_KERNELS
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+        __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
+        __builtin_cpu_supports("avx512cd") && __builtin_cpu_supports("bmi2")) {
+        return NS_AVX512;
+    }
+    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2")) {
+        return NS_AVX2;
+    }
+#endif
+    return NS_BASELINE;
+}
+
+bool ns_run_job(const ns_job *job, int kernel, int64_t first, int64_t count) {
+    switch (kernel) {
+#ifdef NS_X86_KERNELS
+    case NS_AVX512:
+        return ns_kernel_avx512(job, first, count);
+    case NS_AVX2:
+        return ns_kernel_avx2(job, first, count);
+#endif
+    case NS_ONE_LANE:
+        return ns_kernel_one_lane(job, first, count);
+    default:
+        return ns_kernel_baseline(job, first, count);
+    }
+}
+
+uint32_t ns_first_random(uint64_t seed, int32_t node) {
+    const uint32_t random = (uint32_t)ns_stream_key(seed, NS_NODE_STREAM(node));
+    return random != 0 ? random : 1u;
+}
+
+void ns_draw_labels(const ns_source *source, uint64_t first_seed, int32_t seeds, uint32_t first,
+                    int32_t count, uint8_t *labels) {
+    uint32_t rows[NS_MAX_BLOCK][1];
+    for (int32_t seed = 0; seed < seeds; seed++) {
+        ns_keys keys;
+        ns_set_keys(&keys, first_seed + (uint64_t)seed, NS_LABEL_STREAM);
+        for (int32_t at = 0; at < count; at += NS_MAX_BLOCK) {
+            ns_draw_lane_labels(source, &keys, first + (uint32_t)at, ns_min(count - at, NS_MAX_BLOCK),
+                                rows, (ns_bit(*)[1])(labels + (int64_t)seed * count + at));
+        }
+    }
+}
+
+void ns_draw_codes(const ns_source *source, uint64_t first_seed, int32_t seeds, uint32_t first,
+                   int32_t count, int32_t node, int32_t *codes) {
+    uint32_t rows[NS_MAX_BLOCK][1];
+    ns_bit labels[NS_MAX_BLOCK][1];
+    for (int32_t seed = 0; seed < seeds; seed++) {
+        ns_keys label_keys;
+        ns_keys keys;
+        ns_set_keys(&label_keys, first_seed + (uint64_t)seed, NS_LABEL_STREAM);
+        ns_set_keys(&keys, first_seed + (uint64_t)seed, NS_CODE_STREAM(node));
+        for (int32_t at = 0; at < count; at += NS_MAX_BLOCK) {
+            const int32_t part = ns_min(count - at, NS_MAX_BLOCK);
+            ns_draw_lane_labels(source, &label_keys, first + (uint32_t)at, part, rows, labels);
+            ns_draw_lane_codes(source, node, &keys, first + (uint32_t)at, part, rows, labels,
+                               (int32_t(*)[1])(codes + (int64_t)seed * count + at));
+        }
+    }
+}
+
+void ns_run_block(ns_node *nodes, int32_t node_count, uint8_t task, int32_t count,
+                  const uint8_t *labels, const int32_t *codes, const uint32_t *inputs,
+                  const uint8_t *feedback, uint32_t *out) {
+    for (int64_t at = 0; at < (int64_t)node_count * count; at++) {
+        out[at] = ns_node_trial(&nodes[at / count], task, labels != NULL && labels[at] != 0,
+                                codes != NULL ? codes[at] : 0, inputs != NULL ? inputs[at] : 0u,
+                                feedback != NULL && feedback[at] != 0);
+    }
+}
+
+bool ns_run_operation(ns_node *nodes, int32_t node_count, uint8_t operation, uint8_t index,
+                      ns_pair *pairs) {
+    bool done = true;
+    for (int32_t node = 0; node < node_count; node++) {
+        done = ns_node_operate(&nodes[node], operation, index, &pairs[node]) && done;
+    }
+    return done;
+}

@@ -1,0 +1,123 @@
+/* Self-calibration: a sensor's polarity, centre, spread and slope, from its labelled readings.
+ *
+ * It works on the top 20 bits of a code, made unsigned, and on at most 2^10 readings of each
+ * hypothesis, so a sum has 30 bits. The spread comes from the differences between successive
+ * readings of one hypothesis, which need no mean and so no division in a trial. */
+#ifndef NS_CALIBRATE_H
+#define NS_CALIBRATE_H
+
+#include "ns_count.h"
+#include "ns_step.h"
+
+#define NS_MOST_SEEN INT32_C(1024)
+#define NS_MOST_SLOPE NS_OCTAVES(3)   /* floors the spread of a sensor that sits on one value */
+#define NS_LEAST_SLOPE NS_OCTAVES(-2) /* keeps the steps of a useless sensor finite */
+#define NS_LEVEL_OF_THREE INT32_C(6492)
+
+NS_INLINE void ns_calibrate_trial(ns_state *state, const ns_bit *label, const int32_t *observed) {
+    NS_EACH_LANE(lane) {
+        const bool h1 = label[lane] != 0;
+        const int32_t seen = NS_EITHER(state->seen, h1, lane);
+        const bool takes = (state->calibrating[lane] != 0) & (seen < NS_MOST_SEEN);
+        const uint32_t value = ((uint32_t)observed[lane] ^ UINT32_C(0x80000000)) >> 12;
+        const int32_t previous = (int32_t)NS_EITHER(state->previous, h1, lane);
+        const uint32_t change = takes & (seen > 0) ? ns_distance((int32_t)value, previous) : 0u;
+        const uint64_t square = (uint64_t)change * change;
+        const uint32_t low = state->total_low[lane] + (uint32_t)square;
+        state->total_high[lane] += (uint32_t)(square >> 32) + (low < (uint32_t)square ? 1u : 0u);
+        state->total_low[lane] = low;
+        NS_UNROLL
+        for (uint8_t h = 0; h < 2; h++) {
+            const uint32_t mask = takes & (h1 == (h != 0)) ? UINT32_MAX : 0u;
+            state->seen[h][lane] += (int32_t)(mask & 1u);
+            state->sum[h][lane] += value & mask;
+            state->previous[h][lane] ^= (state->previous[h][lane] ^ value) & mask;
+        }
+    }
+}
+
+/* Whether any lane is still calibrating. */
+NS_INLINE bool ns_calibrating(const ns_state *state) {
+    int32_t any = 0;
+    for (ns_lane lane = 0; lane < NS_LANES; lane++) {
+        any |= state->calibrating[lane];
+    }
+    return any != 0;
+}
+
+/* Whether a lane is calibrating, and has a reading of each hypothesis to go on. */
+NS_INLINE bool ns_can_calibrate(const ns_state *state, ns_lane lane) {
+    return (state->calibrating[lane] != 0) & (ns_min(state->seen[0][lane], state->seen[1][lane]) > 0);
+}
+
+/* The mean reading of a hypothesis, from 0 to 2^30 across the converter's range. */
+NS_INLINE int32_t ns_mean(const ns_state *state, uint8_t h, ns_lane lane) {
+    const uint32_t total = (uint32_t)ns_max(state->seen[h][lane], 1) << 20;
+    const uint32_t sum = state->sum[h][lane];
+    return ns_ratio(sum < total ? sum : total - 1u, total);
+}
+
+/* The level of the standard deviation, in node units, of which 2^16 counts make one. */
+NS_INLINE int32_t ns_deviation(const ns_state *state, ns_lane lane) {
+    const uint32_t high = state->total_high[lane];
+    const uint32_t low = state->total_low[lane];
+    const int32_t squares =
+        ns_log2(high != 0 ? (high << 12) | (low >> 20) : low) + (high != 0 ? NS_OCTAVES(20) : 0);
+    const int32_t differences = ns_max(state->seen[0][lane] + state->seen[1][lane] - 2, 1);
+    return ((squares - ns_log2(2u * (uint32_t)differences)) >> 1) - NS_OCTAVES(16);
+}
+
+NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
+    const int32_t lsb = NS_OCTAVES(4 - options->code_bits);
+    const bool centres_on_h0 = options->role == NS_SIGMOID_SENSOR;
+    const int32_t finds_polarity = ns_has(options, NS_FINDS_POLARITY) ? -1 : 0;
+    const int32_t finds_centre = ns_has(options, NS_FINDS_CENTRE) ? -1 : 0;
+    const int32_t finds_spread = ns_has(options, NS_FINDS_SPREAD) ? -1 : 0;
+    NS_EACH_LANE(lane) {
+        const int32_t can = ns_can_calibrate(state, lane) ? -1 : 0;
+        const int32_t mean0 = ns_mean(state, 0, lane);
+        const int32_t mean1 = ns_mean(state, 1, lane);
+        const int32_t gap = ns_log2(ns_distance(mean0, mean1)) - NS_OCTAVES(26);
+        const int32_t spread = ns_max(ns_deviation(state, lane), ns_max(gap - NS_MOST_SLOPE, lsb));
+        const int32_t twice = mean0 + (centres_on_h0 ? mean0 : mean1);
+        const int32_t centre = (int32_t)(((uint32_t)twice << 1) ^ UINT32_C(0x80000000));
+
+        ns_assign(&state->flip[lane], (mean1 - mean0) >> 31, can & finds_polarity);
+        ns_assign(&state->centre[lane], centre, can & finds_centre);
+        ns_assign(&state->spread[lane], spread, can & finds_spread);
+        ns_assign(&state->slope[lane], ns_max(gap - spread, NS_LEAST_SLOPE), can);
+    }
+}
+
+/* While a node calibrates, puts a threshold where it would belong if the readings were Gaussian:
+ * ln(L P(H0) / ((1 - L) P(H1))) / slope spreads from the centre, and at most three. The window
+ * update starts from there, so the calibration readings are not wasted. */
+NS_INLINE void ns_seed_threshold(const ns_options *options, ns_state *state, uint8_t slot) {
+    NS_EACH_LANE(lane) {
+        const int32_t coupling = state->slots[slot].coupling[lane];
+        const int32_t odds = ns_log2((uint32_t)ns_share(options, coupling, false)) -
+                             ns_log2((uint32_t)ns_share(options, coupling, true)) +
+                             ns_prior_odds(state, lane);
+        const int32_t nats = ns_log2(ns_distance(odds, 0)) - NS_OCTAVES(12) + NS_LEVEL_OF_LN2;
+        const int32_t spreads = ns_min(nats - state->slope[lane], NS_LEVEL_OF_THREE);
+        const int32_t size = ns_exp2(spreads + state->spread[lane] + NS_OCTAVES(26));
+        const int32_t centre = (state->centre[lane] ^ state->flip[lane]) >> 2;
+        const int32_t quarter = ns_fit(centre + (odds < 0 ? -size : size), 30, NS_SATURATE);
+        const int32_t seed = ns_fit(ns_reading(options, quarter * 4, 0), options->threshold.bits,
+                                    NS_SATURATE);
+        ns_assign(&state->slots[slot].threshold[lane], seed, ns_can_calibrate(state, lane) ? -1 : 0);
+    }
+}
+
+/* Ends calibration in the lanes that have seen enough, and frees the total for the passes. */
+NS_INLINE void ns_end_calibration(ns_state *state, int32_t enough) {
+    NS_EACH_LANE(lane) {
+        const int32_t seen = ns_min(state->seen[0][lane], state->seen[1][lane]);
+        const uint32_t keeps = (state->calibrating[lane] != 0) & (seen >= enough) ? 0u : UINT32_MAX;
+        state->calibrating[lane] &= (int32_t)keeps;
+        state->total_low[lane] &= keeps;
+        state->total_high[lane] &= keeps;
+    }
+}
+
+#endif

@@ -1,0 +1,157 @@
+/* Estimates and couplings at a sensor node. Estimates (P_F, P_D) travel towards the primary, and
+ * sensitivities away from it. Products are held in Q30, and cut to a probability's format once. */
+#ifndef NS_COUPLE_H
+#define NS_COUPLE_H
+
+#include "ns_calibrate.h"
+
+#define NS_NO_INPUT 0xFFu
+
+/* The chance of a slot's input pattern under a hypothesis, leaving out input `skipped`. It is 0 if
+ * an input has no estimate. */
+NS_INLINE void ns_pattern_chance(const ns_options *options, const ns_state *state, uint8_t slot,
+                                 uint8_t h, uint8_t skipped, int32_t chance[NS_LANES]) {
+    NS_EACH_LANE(lane) {
+        chance[lane] = NS_ONE;
+    }
+    for (uint8_t input = 0; input < options->inputs; input++) {
+        if (input != skipped) {
+            const bool quiet = ((slot >> input) & 1) == 0;
+            NS_EACH_LANE(lane) {
+                const int32_t estimate = state->slots[input].input[h][lane];
+                const int32_t share = ns_share(options, estimate, quiet);
+                chance[lane] = ns_multiply(chance[lane], estimate != 0 ? share : 0);
+            }
+        }
+    }
+}
+
+/* With NS_NO_INPUT, the chance that the node fires. With an input, how much more often it fires
+ * when that input is 1 than when it is 0. Half a count is added, so a rare event is never taken
+ * for an impossible one. The result is in Q30, and 0 if the counter is empty. */
+NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *state, uint8_t h,
+                                 uint8_t input, int32_t result[NS_LANES]) {
+    int32_t each[NS_LANES]; /* the chance that one count stands for, times 2^scale */
+    int32_t scale[NS_LANES];
+    int32_t chance[NS_LANES];
+    NS_EACH_LANE(lane) {
+        const uint32_t total = (uint32_t)state->count[h][lane] + 1u;
+        scale[lane] = ns_log2(total) >> NS_LEVEL_BITS;
+        each[lane] = ns_ratio(UINT32_C(1) << scale[lane], total);
+        result[lane] = (int32_t)(UINT32_C(0x10000000) >> scale[lane]);
+    }
+    /* Counts are scaled to below 2^30, and the chances of the patterns added sum to at most 1. */
+    for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
+        const bool adds = input == NS_NO_INPUT || ((slot >> input) & 1) != 0;
+        ns_pattern_chance(options, state, slot, h, input, chance);
+        NS_EACH_LANE(lane) {
+            const uint32_t above = (uint32_t)state->slots[slot].above[h][lane];
+            const int32_t part = ns_multiply((int32_t)(above << (29 - scale[lane])), chance[lane]);
+            result[lane] += adds ? part : -part;
+        }
+    }
+    NS_EACH_LANE(lane) {
+        const int32_t half = ns_multiply(result[lane], each[lane]);
+        result[lane] = state->count[h][lane] > 0 ? 2 * half : 0;
+    }
+}
+
+NS_INLINE void ns_give_estimate(const ns_options *options, const ns_state *state, ns_pair *out) {
+    for (uint8_t h = 0; h < 2; h++) {
+        ns_firing_chance(options, state, h, NS_NO_INPUT, out->word[h]);
+        NS_EACH_LANE(lane) {
+            const int32_t estimate = ns_probability(options, out->word[h][lane]);
+            out->word[h][lane] = state->count[h][lane] > 0 ? estimate : 0;
+        }
+    }
+}
+
+/* Multiplies a pair in Q30 by the node's own sensitivities, and scales it to probabilities whose
+ * sizes sum to 1. Only the ratio matters, and the scaling keeps it alive down a deep chain. If
+ * either product is 0, so are both results. */
+NS_OUTLINE void ns_weigh(const ns_options *options, const ns_state *state, ns_pair *pair) {
+    const int32_t one = NS_ONE >> (30 - options->probability.frac);
+    NS_EACH_LANE(lane) {
+        const int32_t lambda0 =
+            ns_multiply(pair->word[0][lane], ns_widen(options, state->sensitivity[0][lane]));
+        const int32_t lambda1 =
+            ns_multiply(pair->word[1][lane], ns_widen(options, state->sensitivity[1][lane]));
+        const uint32_t size0 = ns_distance(lambda0, 0);
+        const uint32_t total = size0 + ns_distance(lambda1, 0);
+        const int32_t share = ns_probability(options, ns_ratio(size0, total > 0 ? total : 1u));
+        const int32_t known = (lambda0 != 0) & (lambda1 != 0) ? -1 : 0;
+        pair->word[0][lane] = (lambda0 < 0 ? -share : share) & known;
+        pair->word[1][lane] = (lambda1 < 0 ? share - one : one - share) & known;
+    }
+}
+
+NS_INLINE void ns_give_sensitivity(const ns_options *options, const ns_state *state, uint8_t input,
+                                   ns_pair *out) {
+    for (uint8_t h = 0; h < 2; h++) {
+        ns_firing_chance(options, state, h, input, out->word[h]);
+    }
+    ns_weigh(options, state, out);
+}
+
+/* L = lambda0 / (lambda0 + lambda1). With opposite signs, or nothing known, the old L stays. */
+NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8_t slot) {
+    ns_pair lambda;
+    for (uint8_t h = 0; h < 2; h++) {
+        ns_pattern_chance(options, state, slot, h, NS_NO_INPUT, lambda.word[h]);
+    }
+    ns_weigh(options, state, &lambda);
+    NS_EACH_LANE(lane) {
+        const int32_t lambda0 = lambda.word[0][lane];
+        const bool valid = (lambda0 != 0) & ((lambda0 ^ lambda.word[1][lane]) >= 0);
+        ns_assign(&state->slots[slot].coupling[lane], ns_max(lambda0, -lambda0), valid ? -1 : 0);
+        state->invalid_couplings[lane] = ns_tally(state->invalid_couplings[lane], !valid);
+    }
+}
+
+/* Sets a threshold's share of the gain to 1 / (16 slope mass), which is Newton's step up to a
+ * constant. The mass, L P(H0) P_F (1 - P_F) + (1 - L) P(H1) P_D (1 - P_D), stands for the density
+ * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any. */
+NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t slot) {
+    const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
+    NS_EACH_LANE(lane) {
+        const int32_t trials = ns_count_level(state->count[0][lane] + state->count[1][lane] + 1);
+        uint32_t mass = 0;
+        NS_UNROLL
+        for (uint8_t h = 0; h < 2; h++) {
+            const int32_t count = state->count[h][lane];
+            const int32_t above = state->slots[slot].above[h][lane];
+            const int32_t share = ns_share(options, state->slots[slot].coupling[lane], h != 0);
+            mass += (uint32_t)ns_exp2(ns_log2((uint32_t)share) + ns_count_level(above) +
+                                      ns_count_level(count - above) - ns_count_level(count) - trials);
+        }
+        const int32_t thinness = NS_OCTAVES(26) - ns_log2(mass);
+        state->slots[slot].weight[lane] =
+            (heeds_pivots ? 0 : thinness) - ns_max(state->slope[lane], NS_OCTAVES(-1));
+    }
+}
+
+NS_INLINE void ns_couple_sensor(const ns_config *config, ns_state *state) {
+    const ns_options *options = &config->options;
+    const bool calibrating = ns_calibrating(state);
+    const uint8_t windows = options->role == NS_WINDOW_SENSOR ? ns_threshold_count(options) : 0;
+    if (calibrating) {
+        ns_calibrate(options, state);
+    }
+    for (uint8_t slot = 0; slot < windows; slot++) {
+        ns_set_coupling(options, state, slot);
+        if (calibrating) {
+            ns_seed_threshold(options, state, slot);
+        }
+        if (ns_has(options, NS_ADAPTS)) {
+            ns_adapt_gain(options, state, slot);
+        }
+        /* Pivotal trials already arrive at the rates lambda0 and lambda1: only the costs remain. */
+        if (ns_has(options, NS_HEEDS_PIVOTS)) {
+            NS_EACH_LANE(lane) {
+                state->slots[slot].coupling[lane] = ns_probability(options, ns_sigmoid(config->laws.target));
+            }
+        }
+    }
+}
+
+#endif

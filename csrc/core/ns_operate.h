@@ -1,0 +1,87 @@
+/* The operations between trials. ns_types.h says what each does. */
+#ifndef NS_OPERATE_H
+#define NS_OPERATE_H
+
+#include "ns_couple.h"
+#include "ns_fusion.h"
+#include "ns_rate.h"
+#include "ns_window.h"
+
+/* Whether a node in this role has the operation, with this index. */
+NS_INLINE bool ns_can_operate(const ns_options *options, uint8_t operation, uint8_t index) {
+    const bool windows = options->role == NS_WINDOW_SENSOR;
+    switch (operation) {
+    case NS_COUPLE:
+    case NS_FORGET:
+        return index <= 1;
+    case NS_GIVE_SENSITIVITY:
+        return index < options->inputs;
+    case NS_TAKE_ESTIMATE:
+        return windows && index < options->inputs;
+    case NS_SETTLE:
+        return options->role == NS_SIGMOID_SENSOR;
+    default:
+        return windows && operation < NS_OPERATIONS && index < ns_threshold_count(options);
+    }
+}
+
+/* Stores a message, whose words may be anything, as probabilities of at least `least`. */
+NS_INLINE void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least, int32_t most) {
+    for (uint8_t h = 0; h < 2; h++) {
+        NS_EACH_LANE(lane) {
+            words[h][lane] = ns_clamp(pair->word[h][lane], least, most);
+        }
+    }
+}
+
+/* Carries out an operation that ns_can_operate allows. Those that give leave the node unchanged. */
+NS_INLINE void ns_operate(const ns_config *config, ns_learner *learner, uint8_t operation,
+                          uint8_t index, ns_pair *pair) {
+    const ns_options *options = &config->options;
+    ns_state *state = &learner->state;
+    const int32_t most = (NS_ONE >> (30 - options->probability.frac)) - 1;
+    learner->pace.until = 0;
+    switch (operation) {
+    case NS_GIVE_ESTIMATE:
+        ns_give_estimate(options, state, pair);
+        break;
+    case NS_TAKE_ESTIMATE:
+        ns_take(state->slots[index].input, pair, 0, most);
+        break;
+    case NS_GIVE_SENSITIVITY:
+        if (ns_is_centre(options)) {
+            ns_give_pivot_rates(config, state, index, pair);
+        } else {
+            ns_give_sensitivity(options, state, index, pair);
+        }
+        break;
+    case NS_TAKE_SENSITIVITY:
+        ns_take(state->sensitivity, pair, -most, most);
+        break;
+    case NS_COUPLE:
+        if (ns_is_centre(options)) {
+            ns_couple_centre(config, state);
+        } else {
+            ns_couple_sensor(config, state);
+        }
+        ns_end_calibration(state, index != 0 ? 0 : config->laws.enough);
+        break;
+    case NS_FORGET:
+        ns_forget(options, state, index != 0 ? 31 : 1);
+        break;
+    case NS_RESTART:
+        ns_restart(options, state, index, pair);
+        break;
+    case NS_END_PASS:
+        ns_end_pass(options, state, index, pair);
+        break;
+    case NS_FREEZE:
+        ns_freeze(options, state, pair);
+        break;
+    default:
+        ns_settle(options, state);
+        break;
+    }
+}
+
+#endif
