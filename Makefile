@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-NATIVE := pyproject.toml CMakeLists.txt $(shell find csrc hw_configs -type f)
+NATIVE := pyproject.toml constraints.txt CMakeLists.txt $(shell find csrc hw_configs -type f)
 
 TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
@@ -13,13 +13,14 @@ AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 setup: .venv/installed
 .venv/installed: $(NATIVE)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[test]'
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test]'
 	touch $@
 
 test: setup
 	$(BIN)/pytest -n auto
 
-lint:
+lint: setup
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt ruff mypy clang-format
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -1,1 +1,39 @@
-"""Bit-accurate fixed-point training of sensor networks that send one bit each."""
+"""Train one-bit sensor networks in fixed point, bit for bit as a board would."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from node_sim.errors import InputError as InputError
+    from node_sim.errors import NodeSimError as NodeSimError
+    from node_sim.result import Result as Result
+    from node_sim.result import load_result as load_result
+    from node_sim.running import run as run
+    from node_sim.running import solve as solve
+    from node_sim.scenario import Scenario as Scenario
+    from node_sim.scenario import load as load
+
+__version__ = "0.1.0"
+
+# Each name is imported when it is first used, which keeps `node-sim --help` quick.
+_MODULES = {
+    "InputError": "errors",
+    "NodeSimError": "errors",
+    "Result": "result",
+    "Scenario": "scenario",
+    "load": "scenario",
+    "load_result": "result",
+    "run": "running",
+    "solve": "running",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

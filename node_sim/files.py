@@ -5,6 +5,7 @@ import io
 import os
 import re
 import shutil
+import tempfile
 import unicodedata
 import uuid
 import zlib
@@ -12,7 +13,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from node_sim.errors import NodeSimError
+from node_sim.errors import InputError, NodeSimError
 
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
@@ -46,6 +47,19 @@ def replacing(path: str | Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             scratch.unlink()
+
+
+def claim_folder(folder: Path, result_name: str, overwrite: bool) -> None:
+    """Check, before a long job, that its result can be written and will replace no other."""
+    if (folder / result_name).exists() and not overwrite:
+        raise InputError(
+            f"{folder} already holds a result; choose another folder, or pass --overwrite"
+        )
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}; choose another") from None
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:

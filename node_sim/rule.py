@@ -9,6 +9,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 
+# A trained threshold that no reading can cross is this large. JSON has no infinity.
+UNREACHABLE = 1e100
+
 
 @dataclass(frozen=True)
 class Fusion:

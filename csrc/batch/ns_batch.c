@@ -44,8 +44,9 @@ void ns_draw_labels(const ns_source *source, uint64_t first_seed, int32_t seeds,
         ns_keys keys;
         ns_set_keys(&keys, first_seed + (uint64_t)seed, NS_LABEL_STREAM);
         for (int32_t at = 0; at < count; at += NS_MAX_BLOCK) {
-            ns_draw_lane_labels(source, &keys, first + (uint32_t)at, ns_min(count - at, NS_MAX_BLOCK),
-                                rows, (ns_bit(*)[1])(labels + (int64_t)seed * count + at));
+            ns_draw_lane_labels(source, &keys, first + (uint32_t)at,
+                                ns_min(count - at, NS_MAX_BLOCK), rows,
+                                (ns_bit(*)[1])(labels + (int64_t)seed * count + at));
         }
     }
 }
@@ -63,7 +64,7 @@ void ns_draw_codes(const ns_source *source, uint64_t first_seed, int32_t seeds, 
             const int32_t part = ns_min(count - at, NS_MAX_BLOCK);
             ns_draw_lane_labels(source, &label_keys, first + (uint32_t)at, part, rows, labels);
             ns_draw_lane_codes(source, node, &keys, first + (uint32_t)at, part, rows, labels,
-                               (int32_t(*)[1])(codes + (int64_t)seed * count + at));
+                               (int32_t (*)[1])(codes + (int64_t)seed * count + at));
         }
     }
 }

@@ -31,7 +31,7 @@ typedef struct {
 } ns_keys;
 
 NS_INLINE void ns_set_keys(ns_keys *keys, uint64_t first_seed, uint32_t stream) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const uint64_t key = ns_stream_key(first_seed + (uint64_t)lane, stream);
         keys->low[lane] = (uint32_t)key;
         keys->high[lane] = (uint32_t)(key >> 32);
@@ -73,14 +73,14 @@ NS_INLINE void ns_pick_rows(const ns_source *source, const ns_keys *keys, uint32
         const uint32_t pass = (first + (uint32_t)done) / total;
         const uint32_t within = (first + (uint32_t)done) % total;
         const int32_t end = ns_min(count, done + (int32_t)(total - within));
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const uint32_t choice = ns_random_word(keys, lane, ns_hash_trial(2u * pass));
             const uint32_t start = ns_random_word(keys, lane, ns_hash_trial(2u * pass + 1u));
             stride[lane] = source->strides[((uint64_t)choice * source->stride_count) >> 32];
             rows[done][lane] = (uint32_t)((start + (uint64_t)stride[lane] * within) % total);
         }
         for (done++; done < end; done++) {
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 const uint32_t next = rows[done - 1][lane] + stride[lane];
                 rows[done][lane] = next >= total ? next - total : next;
             }
@@ -97,7 +97,7 @@ NS_INLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys,
     if (source->rows > 0) {
         ns_pick_rows(source, keys, first, count, rows);
         for (int32_t trial = 0; trial < count; trial++) {
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 labels[trial][lane] = recorded[rows[trial][lane]];
             }
         }
@@ -105,7 +105,7 @@ NS_INLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys,
     }
     for (int32_t trial = 0; trial < count; trial++) {
         const uint32_t hashed = ns_hash_trial(first + (uint32_t)trial);
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             labels[trial][lane] = ns_random_word(keys, lane, hashed) < h1_below ? 1 : 0;
         }
     }
@@ -118,7 +118,7 @@ NS_INLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const n
     if (source->rows > 0) {
         const int32_t *recorded = source->codes[node];
         for (int32_t trial = 0; trial < count; trial++) {
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 codes[trial][lane] = recorded[(int32_t)rows[trial][lane]];
             }
         }
@@ -127,7 +127,7 @@ NS_INLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const n
     const ns_piece *pieces = source->pieces[node];
     for (int32_t trial = 0; trial < count; trial++) {
         const uint32_t hashed = ns_hash_trial(first + (uint32_t)trial);
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             codes[trial][lane] =
                 ns_invert(pieces, labels[trial][lane], ns_random_word(keys, lane, hashed));
         }

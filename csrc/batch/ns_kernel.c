@@ -50,8 +50,9 @@ typedef struct {
 
 /* A word of one lane, by its index in a one-lane state. */
 static int32_t *state_word(ns_state *state, int32_t index, int32_t lane) {
-    const int32_t place =
-        index < NS_CLOCK_WORDS ? index : NS_CLOCK_WORDS + (index - NS_CLOCK_WORDS) * NS_LANES + lane;
+    const int32_t place = index < NS_CLOCK_WORDS
+                              ? index
+                              : NS_CLOCK_WORDS + (index - NS_CLOCK_WORDS) * NS_LANES + lane;
     return (int32_t *)(void *)((char *)state + (size_t)place * sizeof(int32_t));
 }
 
@@ -78,7 +79,7 @@ static void route_feedback(ns_workspace *work, ns_station *cell, int32_t node, i
     const int32_t position = frozen ? 0 : wire.position;
     ns_station *from = &cell[frozen || always ? work->primary : wire.reader];
     for (int32_t trial = 0; trial < count; trial++) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             work->feedback[trial][lane] =
                 (ns_bit)(((from->out[at + trial][lane] >> position) | always) & 1u);
         }
@@ -89,14 +90,15 @@ static void route_bits(ns_workspace *work, ns_station *reader, int32_t position,
                        int32_t count) {
     const uint32_t others = ~(UINT32_C(1) << position);
     for (int32_t trial = 0; trial < count; trial++) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             uint32_t *inputs = &reader->inputs[at + trial][lane];
             *inputs = (*inputs & others) | (work->out[trial][lane] << position);
         }
     }
 }
 
-static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t first, int32_t trials) {
+static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t first,
+                     int32_t trials) {
     const ns_job *job = work->job;
     const ns_wire wire = job->wires[node];
     const bool frozen = work->stations[node].learner.state.clock.frozen != 0;
@@ -130,7 +132,7 @@ static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t fi
 static void run_operation(ns_workspace *work, const ns_instruction *instruction) {
     const ns_job *job = work->job;
     ns_pair words;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         words.word[0][lane] = instruction->words[0];
         words.word[1][lane] = instruction->words[1];
     }
@@ -184,7 +186,8 @@ static void record(ns_workspace *work, int64_t first, int32_t lanes, int32_t che
         const int32_t node = station % job->node_count;
         const int32_t words = whole ? job->state_words[node] : job->watched_counts[node];
         for (int32_t lane = 0; lane < lanes; lane++) {
-            const int64_t row = whole ? first + lane : (first + lane) * job->checkpoint_count + checkpoint;
+            const int64_t row =
+                whole ? first + lane : (first + lane) * job->checkpoint_count + checkpoint;
             int32_t *out = (whole ? job->finals : job->traces)[station] + row * words;
             for (int32_t word = 0; word < words; word++) {
                 out[word] = *state_word(&work->stations[station].learner.state,
@@ -238,7 +241,8 @@ bool NS_KERNEL(const ns_job *job, int64_t first, int64_t count) {
             work->primary = job->wires[work->primary].reader;
         }
         for (int64_t done = 0; done < count; done += NS_LANES) {
-            run_group(work, first + done, (int32_t)(count - done < NS_LANES ? count - done : NS_LANES));
+            run_group(work, first + done,
+                      (int32_t)(count - done < NS_LANES ? count - done : NS_LANES));
         }
     }
     free(work_memory);

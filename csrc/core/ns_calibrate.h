@@ -15,7 +15,7 @@
 #define NS_LEVEL_OF_THREE INT32_C(6492)
 
 NS_INLINE void ns_calibrate_trial(ns_state *state, const ns_bit *label, const int32_t *observed) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const bool h1 = label[lane] != 0;
         const int32_t seen = NS_EITHER(state->seen, h1, lane);
         const bool takes = (state->calibrating[lane] != 0) & (seen < NS_MOST_SEEN);
@@ -47,7 +47,8 @@ NS_INLINE bool ns_calibrating(const ns_state *state) {
 
 /* Whether a lane is calibrating, and has a reading of each hypothesis to go on. */
 NS_INLINE bool ns_can_calibrate(const ns_state *state, ns_lane lane) {
-    return (state->calibrating[lane] != 0) & (ns_min(state->seen[0][lane], state->seen[1][lane]) > 0);
+    return (state->calibrating[lane] != 0) &
+           (ns_min(state->seen[0][lane], state->seen[1][lane]) > 0);
 }
 
 /* The mean reading of a hypothesis, from 0 to 2^30 across the converter's range. */
@@ -73,7 +74,7 @@ NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
     const int32_t finds_polarity = ns_has(options, NS_FINDS_POLARITY) ? -1 : 0;
     const int32_t finds_centre = ns_has(options, NS_FINDS_CENTRE) ? -1 : 0;
     const int32_t finds_spread = ns_has(options, NS_FINDS_SPREAD) ? -1 : 0;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t can = ns_can_calibrate(state, lane) ? -1 : 0;
         const int32_t mean0 = ns_mean(state, 0, lane);
         const int32_t mean1 = ns_mean(state, 1, lane);
@@ -93,7 +94,7 @@ NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
  * ln(L P(H0) / ((1 - L) P(H1))) / slope spreads from the centre, and at most three. The window
  * update starts from there, so the calibration readings are not wasted. */
 NS_INLINE void ns_seed_threshold(const ns_options *options, ns_state *state, uint8_t slot) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t coupling = state->slots[slot].coupling[lane];
         const int32_t odds = ns_log2((uint32_t)ns_share(options, coupling, false)) -
                              ns_log2((uint32_t)ns_share(options, coupling, true)) +
@@ -103,15 +104,16 @@ NS_INLINE void ns_seed_threshold(const ns_options *options, ns_state *state, uin
         const int32_t size = ns_exp2(spreads + state->spread[lane] + NS_OCTAVES(26));
         const int32_t centre = (state->centre[lane] ^ state->flip[lane]) >> 2;
         const int32_t quarter = ns_fit(centre + (odds < 0 ? -size : size), 30, NS_SATURATE);
-        const int32_t seed = ns_fit(ns_reading(options, quarter * 4, 0), options->threshold.bits,
-                                    NS_SATURATE);
-        ns_assign(&state->slots[slot].threshold[lane], seed, ns_can_calibrate(state, lane) ? -1 : 0);
+        const int32_t seed =
+            ns_fit(ns_reading(options, quarter * 4, 0), options->threshold.bits, NS_SATURATE);
+        ns_assign(&state->slots[slot].threshold[lane], seed,
+                  ns_can_calibrate(state, lane) ? -1 : 0);
     }
 }
 
 /* Ends calibration in the lanes that have seen enough, and frees the total for the passes. */
 NS_INLINE void ns_end_calibration(ns_state *state, int32_t enough) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t seen = ns_min(state->seen[0][lane], state->seen[1][lane]);
         const uint32_t keeps = (state->calibrating[lane] != 0) & (seen >= enough) ? 0u : UINT32_MAX;
         state->calibrating[lane] &= (int32_t)keeps;

@@ -15,11 +15,11 @@ NS_OUTLINE void ns_forget(const ns_options *options, ns_state *state, uint8_t sh
     const uint8_t pivot_shift = ns_is_centre(options) ? shift : 0;
     state->clock.counted >>= shift;
     for (uint8_t h = 0; h < 2; h++) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             state->count[h][lane] >>= shift;
         }
         for (uint8_t slot = 0; slot < ns_slot_count(options); slot++) {
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 state->slots[slot].above[h][lane] >>= shift;
                 state->slots[slot].input[h][lane] >>= pivot_shift;
             }
@@ -42,7 +42,7 @@ NS_INLINE void ns_count_trial(const ns_options *options, ns_state *state, const 
         ns_forget(options, state, 1);
     }
     state->clock.counted++;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         ns_count(state->count, lane, label[lane] != 0, true);
     }
 }

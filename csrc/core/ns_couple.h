@@ -11,13 +11,13 @@
  * an input has no estimate. */
 NS_INLINE void ns_pattern_chance(const ns_options *options, const ns_state *state, uint8_t slot,
                                  uint8_t h, uint8_t skipped, int32_t chance[NS_LANES]) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         chance[lane] = NS_ONE;
     }
     for (uint8_t input = 0; input < options->inputs; input++) {
         if (input != skipped) {
             const bool quiet = ((slot >> input) & 1) == 0;
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 const int32_t estimate = state->slots[input].input[h][lane];
                 const int32_t share = ns_share(options, estimate, quiet);
                 chance[lane] = ns_multiply(chance[lane], estimate != 0 ? share : 0);
@@ -34,7 +34,7 @@ NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *stat
     int32_t each[NS_LANES]; /* the chance that one count stands for, times 2^scale */
     int32_t scale[NS_LANES];
     int32_t chance[NS_LANES];
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const uint32_t total = (uint32_t)state->count[h][lane] + 1u;
         scale[lane] = ns_log2(total) >> NS_LEVEL_BITS;
         each[lane] = ns_ratio(UINT32_C(1) << scale[lane], total);
@@ -44,13 +44,13 @@ NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *stat
     for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
         const bool adds = input == NS_NO_INPUT || ((slot >> input) & 1) != 0;
         ns_pattern_chance(options, state, slot, h, input, chance);
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const uint32_t above = (uint32_t)state->slots[slot].above[h][lane];
             const int32_t part = ns_multiply((int32_t)(above << (29 - scale[lane])), chance[lane]);
             result[lane] += adds ? part : -part;
         }
     }
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t half = ns_multiply(result[lane], each[lane]);
         result[lane] = state->count[h][lane] > 0 ? 2 * half : 0;
     }
@@ -59,7 +59,7 @@ NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *stat
 NS_INLINE void ns_give_estimate(const ns_options *options, const ns_state *state, ns_pair *out) {
     for (uint8_t h = 0; h < 2; h++) {
         ns_firing_chance(options, state, h, NS_NO_INPUT, out->word[h]);
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const int32_t estimate = ns_probability(options, out->word[h][lane]);
             out->word[h][lane] = state->count[h][lane] > 0 ? estimate : 0;
         }
@@ -71,7 +71,7 @@ NS_INLINE void ns_give_estimate(const ns_options *options, const ns_state *state
  * either product is 0, so are both results. */
 NS_OUTLINE void ns_weigh(const ns_options *options, const ns_state *state, ns_pair *pair) {
     const int32_t one = NS_ONE >> (30 - options->probability.frac);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t lambda0 =
             ns_multiply(pair->word[0][lane], ns_widen(options, state->sensitivity[0][lane]));
         const int32_t lambda1 =
@@ -100,7 +100,7 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8
         ns_pattern_chance(options, state, slot, h, NS_NO_INPUT, lambda.word[h]);
     }
     ns_weigh(options, state, &lambda);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t lambda0 = lambda.word[0][lane];
         const bool valid = (lambda0 != 0) & ((lambda0 ^ lambda.word[1][lane]) >= 0);
         ns_assign(&state->slots[slot].coupling[lane], ns_max(lambda0, -lambda0), valid ? -1 : 0);
@@ -113,7 +113,7 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8
  * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any. */
 NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t slot) {
     const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t trials = ns_count_level(state->count[0][lane] + state->count[1][lane] + 1);
         uint32_t mass = 0;
         NS_UNROLL
@@ -121,8 +121,9 @@ NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t
             const int32_t count = state->count[h][lane];
             const int32_t above = state->slots[slot].above[h][lane];
             const int32_t share = ns_share(options, state->slots[slot].coupling[lane], h != 0);
-            mass += (uint32_t)ns_exp2(ns_log2((uint32_t)share) + ns_count_level(above) +
-                                      ns_count_level(count - above) - ns_count_level(count) - trials);
+            mass +=
+                (uint32_t)ns_exp2(ns_log2((uint32_t)share) + ns_count_level(above) +
+                                  ns_count_level(count - above) - ns_count_level(count) - trials);
         }
         const int32_t thinness = NS_OCTAVES(26) - ns_log2(mass);
         state->slots[slot].weight[lane] =
@@ -147,8 +148,9 @@ NS_INLINE void ns_couple_sensor(const ns_config *config, ns_state *state) {
         }
         /* Pivotal trials already arrive at the rates lambda0 and lambda1: only the costs remain. */
         if (ns_has(options, NS_HEEDS_PIVOTS)) {
-            NS_EACH_LANE(lane) {
-                state->slots[slot].coupling[lane] = ns_probability(options, ns_sigmoid(config->laws.target));
+            NS_EACH_LANE (lane) {
+                state->slots[slot].coupling[lane] =
+                    ns_probability(options, ns_sigmoid(config->laws.target));
             }
         }
     }

@@ -7,7 +7,7 @@
 #include "ns_count.h"
 #include "ns_step.h"
 
-#define NS_LN2 INT32_C(744261118)          /* in Q30 */
+#define NS_LN2 INT32_C(744261118)           /* in Q30 */
 #define NS_HALF_OVER_LN2 INT32_C(774541002) /* in Q30 */
 
 /* Draws theta_F - 1 with chance r, and otherwise theta_F. A sum above the result alarms. No sum
@@ -21,13 +21,15 @@ NS_INLINE int32_t ns_fusion_limit(const ns_options *options, int32_t threshold, 
 /* Sets how far each lane's sum is above its limit: a positive margin alarms. */
 NS_INLINE void ns_fuse(const ns_options *options, ns_state *state, const uint32_t *inputs,
                        int32_t margin[NS_LANES]) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         state->random[lane] = ns_next_random(state->random[lane]);
-        margin[lane] = -ns_fusion_limit(options, state->slots[0].threshold[lane], state->random[lane]);
+        margin[lane] =
+            -ns_fusion_limit(options, state->slots[0].threshold[lane], state->random[lane]);
     }
     for (uint8_t input = 0; input < options->inputs; input++) {
-        NS_EACH_LANE(lane) {
-            margin[lane] += state->slots[input].weight[lane] & -(int32_t)((inputs[lane] >> input) & 1u);
+        NS_EACH_LANE (lane) {
+            margin[lane] +=
+                state->slots[input].weight[lane] & -(int32_t)((inputs[lane] >> input) & 1u);
         }
     }
 }
@@ -40,7 +42,7 @@ NS_INLINE bool ns_is_pivotal(int32_t margin, int32_t weight, bool bit) {
 
 /* Sums over the inputs, under H0, in nats and times 2^8. No weight passes 2^6 nats. */
 typedef struct {
-    int32_t base[NS_LANES]; /* a level: the likelihood ratio when every input is 0 */
+    int32_t base[NS_LANES];  /* a level: the likelihood ratio when every input is 0 */
     int32_t total[NS_LANES]; /* of the weights, in their LSBs */
     int32_t mean[NS_LANES];
     int32_t variance[NS_LANES];
@@ -51,7 +53,7 @@ NS_INLINE void ns_set_weight(const ns_options *options, ns_state *state, uint8_t
                              ns_sums *sums) {
     ns_slot *slot = &state->slots[input];
     const ns_format format = options->weight;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         int32_t one[2];
         int32_t zero[2];
         NS_UNROLL
@@ -61,7 +63,8 @@ NS_INLINE void ns_set_weight(const ns_options *options, ns_state *state, uint8_t
             zero[h] = ns_count_level(state->count[h][lane] - slot->above[h][lane]) - trials;
         }
         const int32_t nats = ns_multiply(ns_max(one[1] - zero[1] - one[0] + zero[0], 0), NS_LN2);
-        const int32_t wanted = ns_narrow(nats, (uint8_t)(NS_LEVEL_BITS - format.frac), options->rounding);
+        const int32_t wanted =
+            ns_narrow(nats, (uint8_t)(NS_LEVEL_BITS - format.frac), options->rounding);
         const int32_t fitted = ns_fit(wanted, format.bits, options->overflow);
         const int32_t weight = ns_max(fitted, 0);
         slot->weight[lane] = weight;
@@ -76,7 +79,8 @@ NS_INLINE void ns_set_weight(const ns_options *options, ns_state *state, uint8_t
     }
 }
 
-/* A centre's threshold for a sum of `nats` times 2^12. The two formats' fractions sum to 0 to 20. */
+/* A centre's threshold for a sum of `nats` times 2^12. The two formats' fractions sum to 0 to 20.
+ */
 NS_INLINE int32_t ns_sum_of_nats(const ns_options *options, int32_t nats) {
     const int32_t bounded = ns_fit(nats, 23, NS_SATURATE);
     return (bounded * 256) >> (20 - options->weight.frac - options->threshold.frac);
@@ -98,17 +102,18 @@ NS_INLINE void ns_couple_centre(const ns_config *config, ns_state *state) {
     const bool bayes = options->role == NS_BAYES_CENTRE;
     const int32_t half_lsb = (int32_t)((UINT32_C(1) << options->threshold.frac) >> 1);
     ns_sums sums;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         sums.base[lane] = sums.total[lane] = sums.mean[lane] = sums.variance[lane] = 0;
     }
     for (uint8_t input = 0; input < options->inputs; input++) {
         ns_set_weight(options, state, input, &sums);
     }
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t base = sums.base[lane];
         const int32_t deviation = (ns_log2((uint32_t)sums.variance[lane]) >> 1) - NS_OCTAVES(4);
         const int32_t beyond = ns_multiply(target * 1024, ns_exp2(deviation + NS_OCTAVES(20)));
-        const int32_t total = ns_fit(sums.total[lane], (uint8_t)(11 + options->weight.frac), NS_SATURATE);
+        const int32_t total =
+            ns_fit(sums.total[lane], (uint8_t)(11 + options->weight.frac), NS_SATURATE);
         const int32_t quantile = ns_min(ns_sum_of_nats(options, sums.mean[lane] * 16 + beyond),
                                         total * (INT32_C(1) << options->threshold.frac) - half_lsb);
 
@@ -116,7 +121,8 @@ NS_INLINE void ns_couple_centre(const ns_config *config, ns_state *state) {
         const int32_t gap = ns_sum_of_nats(options, ns_multiply(ratio - base, NS_LN2));
         const int32_t kept = ns_fit(state->slots[0].threshold[lane], 31, NS_SATURATE) + gap;
         const int32_t learned = state->calibrating[lane] != 0 ? quantile : kept;
-        state->slots[0].threshold[lane] = ns_fit(bayes ? gap : learned, options->threshold.bits, NS_SATURATE);
+        state->slots[0].threshold[lane] =
+            ns_fit(bayes ? gap : learned, options->threshold.bits, NS_SATURATE);
         state->centre[lane] = base;
         state->spread[lane] = ns_max(deviation + NS_OCTAVES(options->weight.frac), 0);
     }
@@ -131,7 +137,7 @@ NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *stat
     const int32_t target = config->laws.target;
     const int32_t one = NS_ONE >> (30 - options->probability.frac);
     const int32_t half_weight = NS_OCTAVES(1) >> (options->weight.frac + 1);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t pivots0 = state->slots[input].input[0][lane];
         const int32_t pivots1 = state->slots[input].input[1][lane];
         const int32_t prior = ns_prior_odds(state, lane);

@@ -14,7 +14,8 @@ uint16_t ns_node_words(const ns_node *node, uint8_t section) {
         return sizeof(ns_options);
     }
     if (section == NS_LAWS) {
-        return (uint16_t)((offsetof(ns_laws, table) + options->rows * sizeof(ns_row)) / NS_WORD_BYTES);
+        return (uint16_t)((offsetof(ns_laws, table) + options->rows * sizeof(ns_row)) /
+                          NS_WORD_BYTES);
     }
     const uint8_t slots = node->ready ? ns_slot_count(options) : 0;
     return (uint16_t)((offsetof(ns_state, slots) + slots * sizeof(ns_slot)) / NS_WORD_BYTES);

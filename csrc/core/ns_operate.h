@@ -26,9 +26,10 @@ NS_INLINE bool ns_can_operate(const ns_options *options, uint8_t operation, uint
 }
 
 /* Stores a message, whose words may be anything, as probabilities of at least `least`. */
-NS_INLINE void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least, int32_t most) {
+NS_INLINE void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least,
+                       int32_t most) {
     for (uint8_t h = 0; h < 2; h++) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             words[h][lane] = ns_clamp(pair->word[h][lane], least, most);
         }
     }

@@ -11,7 +11,7 @@
 
 NS_INLINE void ns_learn_rate(const ns_options *options, ns_learner *learner, const ns_bit *label,
                              const ns_bit *alarm) {
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const bool down = alarm[lane] == 0;
         ns_move(options, &learner->state, &learner->state.slots[0], lane,
                 ns_paced_step(&learner->pace, 0, lane, down), down, label[lane] == 0);
@@ -32,11 +32,11 @@ NS_INLINE bool ns_sigmoid_fires(const ns_options *options, const ns_state *state
 /* Finds the largest reading that does not fire, by bisection, so that deciding needs no sigmoid. */
 NS_INLINE void ns_settle(const ns_options *options, ns_state *state) {
     const int32_t most = INT32_MAX >> (NS_CODE_FRAC - options->observation.frac);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         state->boundary[lane] = ~most;
     }
     for (uint32_t stride = (uint32_t)most + 1u; stride > 0; stride >>= 1) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const int32_t quiet = state->boundary[lane];
             const int32_t next = (int32_t)((uint32_t)quiet + stride);
             state->boundary[lane] = ns_sigmoid_fires(options, state, lane, next) ? quiet : next;
@@ -48,7 +48,7 @@ NS_INLINE void ns_freeze(const ns_options *options, ns_state *state, const ns_pa
     state->clock.trial = 0;
     state->clock.focus = 1;
     state->clock.frozen = 1;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t quiet = NS_ONE - ns_clamp(rate->word[0][lane], 0, NS_ONE);
         state->slots[0].coupling[lane] = ns_probability(options, quiet);
         state->slots[0].weight[lane] = 0;

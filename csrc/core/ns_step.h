@@ -48,9 +48,11 @@ NS_INLINE ns_gain ns_gain_of(const ns_config *config, const ns_learner *learner,
 
     const int32_t step_lsb = frac - options->step.frac;
     const int32_t step_top = floating ? 31 : step_lsb + options->step.bits - 1;
-    const int32_t level = ns_min(wanted, NS_OCTAVES(ns_min(step_top, options->threshold.bits - 1)) - 1);
+    const int32_t level =
+        ns_min(wanted, NS_OCTAVES(ns_min(step_top, options->threshold.bits - 1)) - 1);
     const int32_t octave = level >> NS_LEVEL_BITS;
-    const int32_t cut = ns_clamp(floating ? 17 - options->step.bits : step_lsb + 15 - octave, 0, 16);
+    const int32_t cut =
+        ns_clamp(floating ? 17 - options->step.bits : step_lsb + 15 - octave, 0, 16);
     const ns_gain gain = {(ns_mantissa(level) >> cut) << cut, octave, level != wanted};
     return gain;
 }
@@ -102,7 +104,7 @@ NS_INLINE int32_t ns_share(const ns_options *options, int32_t coupling, bool dow
 NS_INLINE void ns_pace_window(const ns_options *options, ns_learner *learner) {
     const int32_t width = learner->pace.width;
     const int32_t leans = ns_has(options, NS_LEANS) ? -1 : 0;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t level =
             width + learner->state.spread[lane] + NS_OCTAVES(options->threshold.frac);
         const int32_t tilt = ns_min(learner->state.slope[lane] + width - NS_LEVEL_OF_SIX, 0);
@@ -119,7 +121,7 @@ NS_INLINE void ns_pace_steps(const ns_config *config, ns_learner *learner, uint8
     const ns_options *options = &config->options;
     const int32_t trial = state->clock.trial;
     for (uint8_t down = 0; down < 2; down++) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const ns_gain gain = ns_gain_of(config, learner, slot, lane);
             const int32_t share = ns_share(options, state->slots[slot].coupling[lane], down);
             const ns_step step = ns_step_of(options, gain, share, down);
@@ -181,7 +183,7 @@ NS_INLINE void ns_tick(const ns_config *config, ns_learner *learner) {
         ns_set_pace(config, learner);
     }
     if (config->options.rounding == NS_STOCHASTIC) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             state->random[lane] = ns_next_random(state->random[lane]);
         }
     }

@@ -33,21 +33,21 @@ NS_INLINE void ns_sensor_output(const ns_options *options, const ns_state *state
                                 const ns_signals *trial, const int32_t *reading, uint32_t *out) {
     const uint8_t last = (uint8_t)(ns_threshold_count(options) - 1);
     uint32_t fired[NS_LANES]; /* bit j: the decision under input pattern j */
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         fired[lane] = 0;
     }
     for (uint8_t slot = 0; slot <= last; slot++) {
         const int32_t *threshold =
             options->role == NS_SIGMOID_SENSOR ? state->boundary : state->slots[slot].threshold;
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             fired[lane] |= ns_fires(reading[lane], threshold[lane]) ? UINT32_C(1) << slot : 0u;
         }
     }
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         out[lane] = pivots ? 0u : (fired[lane] >> (trial->inputs[lane] & last)) & 1u;
     }
     for (uint32_t bit = 1; pivots && bit <= last; bit <<= 1) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const uint32_t with = (trial->inputs[lane] & last) | bit;
             const uint32_t swings = (fired[lane] >> with) & ~(fired[lane] >> (with ^ bit)) & 1u;
             out[lane] |= (swings != 0) & (trial->feedback[lane] != 0) ? bit : 0u;
@@ -61,12 +61,12 @@ NS_INLINE void ns_sensor_trial(const ns_config *config, ns_learner *learner, uin
     ns_state *state = &learner->state;
     int32_t observed[NS_LANES];
     int32_t reading[NS_LANES];
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         observed[lane] = ns_observe(options, trial->code[lane]);
         reading[lane] = ns_reading(options, observed[lane], state->flip[lane]);
     }
     if (ns_largest_code(options) < INT32_MAX) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const uint32_t change = (uint32_t)(observed[lane] ^ trial->code[lane]);
             state->saturated_inputs[lane] =
                 ns_tally(state->saturated_inputs[lane], (change & ns_code_mask(options)) != 0);
@@ -81,7 +81,7 @@ NS_INLINE void ns_sensor_trial(const ns_config *config, ns_learner *learner, uin
     if ((task & NS_COUNT) != 0) {
         ns_count_trial(options, state, trial->label);
         for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 ns_count(state->slots[slot].above, lane, trial->label[lane] != 0,
                          ns_fires(reading[lane], state->slots[slot].threshold[lane]));
             }
@@ -95,7 +95,7 @@ NS_INLINE void ns_sensor_trial(const ns_config *config, ns_learner *learner, uin
             ns_learn_windows(config, learner, trial, reading);
         } else {
             ns_bit alarm[NS_LANES];
-            NS_EACH_LANE(lane) {
+            NS_EACH_LANE (lane) {
                 alarm[lane] = ns_sigmoid_fires(options, state, lane, reading[lane]) ? 1 : 0;
             }
             ns_learn_rate(options, learner, trial->label, alarm);
@@ -112,12 +112,12 @@ NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uin
     int32_t margin[NS_LANES];
     ns_bit alarm[NS_LANES];
     ns_fuse(options, state, trial->inputs, margin);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         alarm[lane] = margin[lane] > 0 ? 1 : 0;
         out[lane] = pivots ? 0u : alarm[lane];
     }
     if ((task & NS_CALIBRATE) != 0) {
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const bool h1 = trial->label[lane] != 0;
             const bool room = NS_EITHER(state->seen, h1, lane) < NS_MOST_SEEN;
             ns_count(state->seen, lane, h1, room & (state->calibrating[lane] != 0));
@@ -129,7 +129,7 @@ NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uin
     for (uint8_t input = 0; (counts || pivots) && input < options->inputs; input++) {
         ns_slot *slot = &state->slots[input];
         const uint32_t mark = pivots ? UINT32_C(1) << input : 0u;
-        NS_EACH_LANE(lane) {
+        NS_EACH_LANE (lane) {
             const bool h1 = trial->label[lane] != 0;
             const bool bit = ((trial->inputs[lane] >> input) & 1u) != 0;
             const bool pivotal = ns_is_pivotal(margin[lane], slot->weight[lane], bit);

@@ -11,7 +11,8 @@
 
 #include "ns_fixed.h"
 
-/* Capacities, which a build may lower. A sensor node takes 2^inputs slots, a centre one an input. */
+/* Capacities, which a build may lower. A sensor node takes 2^inputs slots, a centre one an input.
+ */
 #ifndef NS_MAX_SLOTS
 #define NS_MAX_SLOTS 32
 #endif
@@ -55,10 +56,10 @@ enum {
     NS_FINDS_POLARITY = 1, /* what calibration may change */
     NS_FINDS_SPREAD = 2,
     NS_FINDS_CENTRE = 4,
-    NS_LEANS = 8,           /* each hypothesis's window leans towards the other's side */
-    NS_ADAPTS = 16,         /* each threshold's gain follows how often readings fall near it */
-    NS_HEEDS_PIVOTS = 32,   /* a threshold learns only from trials that it decided */
-    NS_FLOATING_STEP = 64   /* the gain is a mantissa and a shift; step.frac is unused */
+    NS_LEANS = 8,         /* each hypothesis's window leans towards the other's side */
+    NS_ADAPTS = 16,       /* each threshold's gain follows how often readings fall near it */
+    NS_HEEDS_PIVOTS = 32, /* a threshold learns only from trials that it decided */
+    NS_FLOATING_STEP = 64 /* the gain is a mantissa and a shift; step.frac is unused */
 };
 
 typedef struct {
@@ -68,12 +69,13 @@ typedef struct {
     uint8_t shape;
     uint8_t rounding;
     uint8_t overflow;
-    uint8_t counter_bits; /* 4 to 32, of which at most 28 are used */
-    uint8_t residue_bits; /* 1 to 32 */
-    uint8_t code_bits;    /* 1 to 32: the top bits of a code that are read */
-    uint8_t rows;         /* of ns_laws.table */
+    uint8_t counter_bits;  /* 4 to 32, of which at most 28 are used */
+    uint8_t residue_bits;  /* 1 to 32 */
+    uint8_t code_bits;     /* 1 to 32: the top bits of a code that are read */
+    uint8_t rows;          /* of ns_laws.table */
     ns_format observation; /* frac <= 28 */
-    ns_format threshold;   /* frac <= 28 at a window sensor; at a centre it counts LSBs of a weight, and the two fracs sum to at most 20 */
+    ns_format threshold;   /* frac <= 28 at a window sensor; at a centre it counts LSBs of a weight,
+                              and the two fracs sum to at most 20 */
     ns_format step;
     ns_format probability; /* 1 <= frac <= 30 */
     ns_format weight;      /* frac <= 10, in nats */
@@ -133,11 +135,11 @@ typedef struct {
 typedef struct {
     ns_clock clock;
     uint32_t random[NS_LANES];
-    int32_t flip[NS_LANES];   /* 0 for polarity 1, or all ones */
-    int32_t centre[NS_LANES]; /* a sensor: a code; a centre: the level of its likelihood ratio
-                                 when every input is 0 */
-    int32_t spread[NS_LANES]; /* a level: in node units, or in LSBs of a weight */
-    int32_t slope[NS_LANES];  /* a level: the distance between the two means, in spreads */
+    int32_t flip[NS_LANES];     /* 0 for polarity 1, or all ones */
+    int32_t centre[NS_LANES];   /* a sensor: a code; a centre: the level of its likelihood ratio
+                                   when every input is 0 */
+    int32_t spread[NS_LANES];   /* a level: in node units, or in LSBs of a weight */
+    int32_t slope[NS_LANES];    /* a level: the distance between the two means, in spreads */
     int32_t boundary[NS_LANES]; /* a sigmoid sensor: its threshold, as a reading */
     int32_t count[2][NS_LANES];
     int32_t sensitivity[2][NS_LANES]; /* signed probabilities, of which only the ratio matters */

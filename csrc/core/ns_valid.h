@@ -56,11 +56,13 @@ NS_INLINE bool ns_config_valid(const ns_config *config) {
     return valid;
 }
 
-NS_INLINE bool ns_slot_valid(const ns_options *options, const ns_state *state, const ns_slot *slot) {
+NS_INLINE bool ns_slot_valid(const ns_options *options, const ns_state *state,
+                             const ns_slot *slot) {
     const bool centre = ns_is_centre(options);
     const int32_t top = ns_largest(options->threshold.bits);
     const int32_t most = ns_largest((uint8_t)(options->probability.frac + 1));
-    bool valid = ns_within(slot->threshold[0], ~top, top) && ns_within(slot->coupling[0], 0, most) &&
+    bool valid = ns_within(slot->threshold[0], ~top, top) &&
+                 ns_within(slot->coupling[0], 0, most) &&
                  ns_within(slot->weight[0], centre ? 0 : -NS_MOST_LEVEL, NS_MOST_LEVEL);
     for (uint8_t h = 0; h < 2; h++) {
         valid = valid && ns_within(slot->above[h][0], 0, state->count[h][0]) &&
@@ -73,16 +75,17 @@ NS_INLINE bool ns_slot_valid(const ns_options *options, const ns_state *state, c
 NS_INLINE bool ns_state_valid(const ns_options *options, const ns_state *state) {
     const ns_clock *clock = &state->clock;
     const int32_t most = ns_largest((uint8_t)(options->probability.frac + 1));
-    bool valid = clock->trial >= 0 && ns_within(clock->counted, 0, ns_largest_count(options)) &&
-                 ns_within(clock->focus, 0, ns_threshold_count(options)) &&
-                 (clock->frozen == 0 || clock->focus != 0) && ns_within(state->flip[0], -1, 0) &&
-                 ns_is_level(state->spread[0]) && ns_is_level(state->slope[0]) &&
-                 (!ns_is_centre(options) || ns_within(state->centre[0], -NS_ONE / 64, NS_ONE / 64)) &&
-                 ns_within(state->count[0][0], 0, clock->counted) &&
-                 ns_within(state->count[1][0], 0, clock->counted - state->count[0][0]) &&
-                 ns_within(state->saturated_inputs[0], 0, NS_ONE) &&
-                 ns_within(state->saturated_thresholds[0], 0, NS_ONE) &&
-                 ns_within(state->invalid_couplings[0], 0, NS_ONE);
+    bool valid =
+        clock->trial >= 0 && ns_within(clock->counted, 0, ns_largest_count(options)) &&
+        ns_within(clock->focus, 0, ns_threshold_count(options)) &&
+        (clock->frozen == 0 || clock->focus != 0) && ns_within(state->flip[0], -1, 0) &&
+        ns_is_level(state->spread[0]) && ns_is_level(state->slope[0]) &&
+        (!ns_is_centre(options) || ns_within(state->centre[0], -NS_ONE / 64, NS_ONE / 64)) &&
+        ns_within(state->count[0][0], 0, clock->counted) &&
+        ns_within(state->count[1][0], 0, clock->counted - state->count[0][0]) &&
+        ns_within(state->saturated_inputs[0], 0, NS_ONE) &&
+        ns_within(state->saturated_thresholds[0], 0, NS_ONE) &&
+        ns_within(state->invalid_couplings[0], 0, NS_ONE);
     for (uint8_t h = 0; h < 2; h++) {
         valid = valid && ns_within(state->sensitivity[h][0], -most, most) &&
                 ns_within(state->seen[h][0], 0, NS_MOST_SEEN) &&

@@ -23,7 +23,7 @@ NS_INLINE void ns_window_update(const ns_config *config, ns_learner *learner, ui
                                 const ns_signals *trial, const int32_t *reading, bool shaped,
                                 bool heeds_pivots) {
     ns_state *state = &learner->state;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const bool h1 = trial->label[lane] != 0;
         const int32_t threshold = state->slots[slot].threshold[lane];
         const uint32_t distance = ns_distance(reading[lane], threshold);
@@ -59,7 +59,7 @@ NS_INLINE void ns_restart(const ns_options *options, ns_state *state, uint8_t sl
                           const ns_pair *start) {
     state->clock.trial = 0;
     state->clock.focus = slot + 1;
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const int32_t code = start->word[1][lane] != 0 ? state->centre[lane] : start->word[0][lane];
         state->slots[slot].threshold[lane] = ns_fit(ns_reading(options, code, state->flip[lane]),
                                                     options->threshold.bits, NS_SATURATE);
@@ -71,7 +71,7 @@ NS_INLINE void ns_restart(const ns_options *options, ns_state *state, uint8_t sl
 NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, uint8_t slot,
                            const ns_pair *passes) {
     const uint32_t bias = UINT32_C(0x80000000);
-    NS_EACH_LANE(lane) {
+    NS_EACH_LANE (lane) {
         const uint32_t last = (uint32_t)state->slots[slot].threshold[lane] ^ bias;
         uint32_t low = state->total_low[lane] + last;
         uint32_t high = state->total_high[lane] + (low < last ? 1u : 0u);
@@ -80,7 +80,8 @@ NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, uint8_t s
             const uint32_t whole = ns_divide(high, low, count);
             const uint32_t fraction = ns_divide(low - whole * count, 0, count);
             const int32_t below = (int32_t)(whole ^ bias);
-            const int32_t mean = ns_round(below, below < INT32_MAX ? fraction : 0u, options->rounding);
+            const int32_t mean =
+                ns_round(below, below < INT32_MAX ? fraction : 0u, options->rounding);
             state->slots[slot].threshold[lane] = ns_fit(mean, options->threshold.bits, NS_SATURATE);
             low = 0;
             high = 0;

@@ -45,7 +45,7 @@ class Arithmetic(Table):
 def fraction_range(signal: str, bits: int) -> tuple[int, int]:
     """The fewest and the most fraction bits that a signal of this word length can have."""
     return {
-        "observation": (0, bits - 1),
+        "observation": (0, min(bits - 1, 28)),
         "threshold": (0, bits - 1),
         "step": (0, 31),
         "probability": (1, min(bits - 1, 30)),

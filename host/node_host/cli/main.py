@@ -12,6 +12,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 # Each name is a module of this package, holding a function of that name. A module is imported only
 # when its command runs, which keeps `--help` quick.
 COMMANDS: dict[str, str] = {
+    "run": "Train a network, and score it.",
     "solve": "Find the exact optimum and its bounds, with no training.",
     "init": "Write a commented scenario into the current folder.",
     "boards": "List the supported boards.",

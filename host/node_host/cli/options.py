@@ -1,6 +1,7 @@
 """Arguments and options that several commands share."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -28,6 +29,16 @@ JsonOption = Annotated[
         negative=(),
         show_default=False,
     ),
+]
+SeedOption = Annotated[int, Parameter(help="The first seed.")]
+SeedsOption = Annotated[int, Parameter(help="How many seeds to run.")]
+JobsOption = Annotated[int | None, Parameter(help="Threads; by default one for each core.")]
+OutOption = Annotated[
+    Path | None, Parameter(help="A folder for result.json, the tables and the report.")
+]
+OverwriteOption = Annotated[
+    bool,
+    Parameter(help="Replace an earlier result in that folder.", negative=(), show_default=False),
 ]
 
 

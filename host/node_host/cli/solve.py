@@ -2,6 +2,7 @@
 
 from node_host.cli.options import JsonOption, ScenarioArgument, SetOption, load_scenario
 from node_host.cli.output import print_json, print_line, print_table
+from node_host.cli.rule import print_rule
 from node_sim import theory
 
 
@@ -15,7 +16,7 @@ def solve(
         return
     _print_scores(solution)
     print_line()
-    _print_rule(solution)
+    print_rule(solution.scenario, solution.optimum.rule)
 
 
 def _print_scores(solution: theory.Solution) -> None:
@@ -37,29 +38,3 @@ def _print_scores(solution: theory.Solution) -> None:
             for label, result in results.items()
         ),
     )
-
-
-def _print_rule(solution: theory.Solution) -> None:
-    rule, fusion = solution.optimum.rule, solution.optimum.rule.fusion
-    rows = []
-    for name, thresholds in rule.thresholds.items():
-        inputs = solution.scenario.nodes[name].inputs
-        for pattern, threshold in enumerate(thresholds):
-            bits = zip(inputs, f"{pattern:0{len(inputs)}b}", strict=False)
-            rows.append(
-                [
-                    name,
-                    " ".join(f"{source}={bit}" for source, bit in bits),
-                    "above" if rule.polarity[name] > 0 else "below",
-                    f"{threshold:.9g}" if abs(threshold) > 100 else f"{threshold:#.7g}",
-                    *([fusion.weights.get(name, "")] if fusion else []),
-                ]
-            )
-    print_table(["Node", "Inputs", "Fires", "Threshold", *(["Weight"] if fusion else [])], rows, 3)
-    if fusion:
-        tie = f", and with chance {fusion.r:.6f} on a tie" if fusion.r else ""
-        print_line()
-        print_line(
-            f"{solution.scenario.centre} alarms when the weighted sum of bits is above "
-            f"{fusion.threshold}{tie}."
-        )

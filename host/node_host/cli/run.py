@@ -1,0 +1,61 @@
+"""`node-sim run`: train, and score the result."""
+
+import sys
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from node_host.cli.options import (
+    JobsOption,
+    JsonOption,
+    OutOption,
+    OverwriteOption,
+    ScenarioArgument,
+    SeedOption,
+    SeedsOption,
+    SetOption,
+    load_scenario,
+)
+from node_host.cli.progress import progress_bar
+from node_host.cli.summary import print_result
+from node_sim import running
+from node_sim.files import claim_folder
+from node_sim.result import storage
+
+EngineOption = Annotated[
+    running.Engine,
+    Parameter(help="The C core, its fxpmath mirror, or the mirror's code in floating point."),
+]
+
+
+def run(
+    scenario: ScenarioArgument,
+    *,
+    settings: SetOption = (),
+    seed: SeedOption = 0,
+    seeds: SeedsOption = 1,
+    engine: EngineOption = "core",
+    jobs: JobsOption = None,
+    out: OutOption = None,
+    overwrite: OverwriteOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Train a network, and score it: exactly for laws, and on held-out rows for a recording."""
+    loaded = load_scenario(scenario, settings)
+    if out:
+        claim_folder(out, storage.FILE_NAME, overwrite)
+    with progress_bar("Training") as progress:
+        result = running.run(
+            loaded,
+            seed=seed,
+            seeds=seeds,
+            engine=engine,
+            jobs=jobs,
+            history=out is not None,
+            progress=progress,
+        )
+    saved = result.save(out, overwrite=overwrite) if out else []
+    if json:
+        sys.stdout.buffer.writelines(storage.encode(result, {}))
+    else:
+        print_result(result, saved)

@@ -1,0 +1,1 @@
+"""From a scenario to trained nodes. See docs/architecture.md."""

@@ -1,0 +1,125 @@
+"""A sensor's converter, which turns its own units into the codes that a node sees."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from node_sim.errors import InputError
+from node_sim.recording.parts import Part
+from node_sim.rule import Floats
+from node_sim.scenario import Adc, Scenario
+from node_sim.theory.laws import laws_of
+
+NODE_UNITS = 16  # across the range
+_TAIL = 0.01  # a range is judged from this quantile, so that wild readings do not stretch it
+_REACH = 2.1  # times as far from the median: 4.9 deviations of a normal law
+_FARTHEST_TAIL = 1e-9
+_LEAST_RELATIVE_SPAN = 2**-30  # of the readings' size; float64 then still tells 2**22 codes apart
+
+
+@dataclass(frozen=True)
+class Converter:
+    """An ideal ADC: `bits` bits from `low` to `high`, which cuts low bits and clips."""
+
+    low: float
+    high: float
+    bits: int = 32
+    described: bool = False  # the scenario gave its bits and its range, so it is the board's own
+
+    @property
+    def unit(self) -> float:
+        """One node unit, in the sensor's units."""
+        return (self.high - self.low) / NODE_UNITS
+
+    def value(self, code: ArrayLike) -> Floats:
+        """The least reading that has this code."""
+        return np.asarray(self._middle + np.asarray(code, float) * self._lsb)
+
+    def position(self, reading: ArrayLike) -> Floats:
+        """The code before it is cut and clipped."""
+        with np.errstate(over="ignore"):
+            return np.asarray((np.asarray(reading, float) - self._middle) / self._lsb)
+
+    def code(self, reading: ArrayLike) -> NDArray[np.int32]:
+        code = np.floor(self.position(reading)).clip(-(2**32), 2**32)
+        # Division rounds. Comparing with `value` makes the two agree at every boundary.
+        code += np.asarray(reading) >= self.value(code + 1)
+        code -= np.asarray(reading) < self.value(code)
+        return np.asarray(code.clip(-(2**31), 2**31 - 1), np.int32)
+
+    def count(self, reading: ArrayLike) -> NDArray[np.int64]:
+        """What the ADC gives: 0 to 2**bits - 1."""
+        return (self.code(reading).astype(np.int64) + 2**31) >> (32 - self.bits)
+
+    @property
+    def _middle(self) -> float:
+        return self.low / 2 + self.high / 2
+
+    @property
+    def _lsb(self) -> float:
+        return (self.high - self.low) / 2**32
+
+
+def converter_for(scenario: Scenario, name: str, rows: Part | None) -> Converter:
+    """The scenario's converter, or one that covers the laws or the training rows."""
+    adc = scenario.nodes[name].adc or Adc()
+    bits = adc.bits or 32
+    if adc.column_units == "counts" and rows is not None:
+        _check_counts(name, rows, bits)
+        return Converter(0.0, 2.0**bits, bits, described=True)
+    if adc.range is not None:
+        return Converter(*adc.range, bits, described=adc.bits is not None)
+    spans = _law_spans(scenario, name) if rows is None else _row_spans(rows, name)
+    low, high = min(span[0] for span in spans), max(span[1] for span in spans)
+    if not high - low < 1e300:
+        raise InputError(f"the readings of {name!r} are too large to scale; give its adc.range")
+    return Converter(*_round_range(low, high), bits)
+
+
+def _check_counts(name: str, rows: Part, bits: int) -> None:
+    readings = rows.readings[name]
+    if np.mean((readings < 0) | (readings >= 2**bits) | (readings % 1 != 0)) > _TAIL:
+        raise InputError(
+            f"the column of {name!r} in {rows.file} does not hold {bits}-bit counts, 0 to "
+            f'{2**bits - 1}; correct adc.bits, or use column_units = "physical"'
+        )
+
+
+def _law_spans(scenario: Scenario, name: str) -> list[tuple[float, float]]:
+    chances = np.array([_FARTHEST_TAIL, _TAIL, 0.5])
+    return [
+        _span([*law.quantile(chances, -1), *law.quantile(chances[1::-1], 1)])
+        for law in laws_of(scenario, name)
+    ]
+
+
+def _row_spans(rows: Part, name: str) -> list[tuple[float, float]]:
+    spans = []
+    for label in (0, 1):
+        readings = rows.readings[name][rows.labels == label]
+        last = len(readings) - 1
+        wild = min(math.ceil(_TAIL * len(readings)), last // 2)
+        places = [0, wild, last // 2, last - wild, last]
+        readings.partition(places)
+        spans.append(_span(readings[places].tolist()))
+    return spans
+
+
+def _span(quantiles: Sequence[float]) -> tuple[float, float]:
+    least, low, median, high, most = quantiles
+    return (
+        float(np.fmax(least, median + _REACH * (low - median))),
+        float(np.fmin(most, median + _REACH * (high - median))),
+    )
+
+
+def _round_range(low: float, high: float) -> tuple[float, float]:
+    """A range whose unit is a power of two, so that a format's LSB is one in sensor units too."""
+    span = max(high - low, _LEAST_RELATIVE_SPAN * abs(high)) or 1.0
+    # Moving the middle to a whole unit takes up to one of them, and a threshold needs room outside.
+    unit = 2.0 ** math.ceil(math.log2(span / (NODE_UNITS - 2)))
+    middle = round((low / 2 + high / 2) / unit) * unit
+    return middle - unit * NODE_UNITS / 2, middle + unit * NODE_UNITS / 2

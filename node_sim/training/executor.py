@@ -1,0 +1,125 @@
+"""Runs a schedule on any nodes: it streams trials to them, and routes bits and estimates."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from node_sim.core.native import needs
+from node_sim.core.node import Bits, Block, Node, Reply
+from node_sim.core.state import Words
+from node_sim.core.terms import Operation, Signal, Task
+from node_sim.training.plan import Plan
+from node_sim.training.readout import Outcome, deciding_words
+from node_sim.training.schedule import Instructions, Operate, Run
+
+# Trials between waits for every node, which bounds the work that remote nodes have queued.
+_MOST_QUEUED = 2**16
+
+
+def execute(
+    plan: Plan,
+    nodes: Sequence[Node],
+    seeds: range,
+    *,
+    history: bool = False,
+    advance: Callable[[int], object] | None = None,
+) -> Outcome:
+    """Train `nodes`, which are in `scenario.order`. `advance` is told of each block's trials."""
+    network = _Network(plan, nodes, seeds)
+    marks: list[list[Reply[Words]]] = []
+    for instructions, trials, block in plan.schedule:
+        if history and not instructions:
+            marks.append([node.save() for node in nodes])
+        for done in range(0, max(trials, 1), block):
+            count = min(block, trials - done)
+            network.run_block(instructions, count)
+            if advance and count:
+                advance(count)
+    finals = [node.save() for node in nodes]
+    states = {name: final() for name, final in zip(plan.setups, finals, strict=True)}
+    if not history:
+        return Outcome(states)
+    return Outcome(
+        states,
+        {
+            name: np.stack(
+                [mark[node]()[:, deciding_words(setup.config.options)] for mark in marks], 1
+            )
+            for node, (name, setup) in enumerate(plan.setups.items())
+        },
+    )
+
+
+class _Network:
+    """Replies are called as late as they can be, so that remote nodes work side by side."""
+
+    def __init__(self, plan: Plan, nodes: Sequence[Node], seeds: range) -> None:
+        self._source, self._tree = plan.source, plan.tree
+        self._nodes, self._seeds = nodes, seeds
+        self._options = [setup.config.options for setup in plan.setups.values()]
+        self._frozen: set[int] = set()
+        self._mailboxes: dict[int, Reply[Words]] = {}
+        self._decisions: dict[int, Reply[Bits]] = {}
+        self._pivots: dict[int, Reply[Bits]] = {}
+        self._last_replies: dict[int, Reply[Bits]] = {}
+        self._first = 0
+        for node, setup in enumerate(plan.setups.values()):
+            nodes[node].load(setup.config, plan.first_state(node, seeds))
+
+    def run_block(self, instructions: Instructions, trials: int) -> None:
+        labels = self._source.labels(self._seeds, self._first, trials)
+        for step in instructions:
+            if isinstance(step, Run):
+                self._run(step.node, step.task, labels)
+            else:
+                self._operate(step)
+        if self._first // _MOST_QUEUED != (self._first + trials) // _MOST_QUEUED:
+            for reply in self._last_replies.values():
+                reply()
+        self._first += trials
+
+    def _run(self, node: int, task: Task, labels: NDArray[np.uint8]) -> None:
+        signals = needs(self._options[node], node in self._frozen, task)
+        trials = labels.shape[1]
+        block = Block(
+            trials,
+            labels if Signal.LABEL in signals else None,
+            self._source.codes(self._seeds, self._first, trials, node)
+            if Signal.CODE in signals
+            else None,
+            self._inputs(node) if Signal.INPUTS in signals else None,
+            self._feedback(node, labels.shape) if Signal.FEEDBACK in signals else None,
+        )
+        reply = self._last_replies[node] = self._nodes[node].run(task, block)
+        if Task.PIVOT in task:
+            self._pivots[node] = reply
+        elif Task.DECIDE in task:
+            self._decisions[node] = reply
+
+    def _inputs(self, node: int) -> Bits:
+        first, *others = (self._decisions[source]() for source in self._tree.inputs[node])
+        for position, bits in enumerate(others, 1):
+            first = first | bits << np.uint32(position)
+        return first
+
+    def _feedback(self, node: int, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+        """A frozen node hears the network's bit. Others hear whether they were pivotal."""
+        tree = self._tree
+        if node in self._frozen:
+            return self._decisions[tree.primary]().astype(np.uint8)
+        if node == tree.primary:
+            return np.ones(shape, np.uint8)
+        return (self._pivots[tree.reader[node]]() >> tree.position[node] & 1).astype(np.uint8)
+
+    def _operate(self, step: Operate) -> None:
+        node = self._nodes[step.node]
+        if step.mailbox is None:
+            words = np.full((len(self._seeds), 2), step.words, np.int32)
+            node.tell(step.operation, step.argument, words)
+        elif step.operation.gives:
+            self._mailboxes[step.mailbox] = node.ask(step.operation, step.argument)
+        else:
+            node.tell(step.operation, step.argument, self._mailboxes[step.mailbox]())
+        if step.operation == Operation.FREEZE:
+            self._frozen.add(step.node)

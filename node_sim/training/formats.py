@@ -1,0 +1,59 @@
+"""Each signal's format. What the scenario leaves open follows from word_bits and the range."""
+
+from node_sim.core.config import Format, Options
+from node_sim.core.terms import CODE_FRAC, Feature, Overflow, Role, Rounding, Shape
+from node_sim.scenario import Arithmetic
+from node_sim.scenario import Format as Wanted
+
+_WHOLE_BITS = 4  # of a reading, whose range is 16 node units
+_WEIGHT_WHOLE_BITS = 5  # weights reach 16 nats
+_LARGEST_WEIGHT_BITS = 7  # no counts give a weight of 64 nats
+_SUM_FRAC = 20  # the most that a centre's threshold and weight may have together
+# Coarse weights tie often, which lets r work, and they do not follow the counts' noise.
+_WEIGHT_FRAC = {Role.NP_CENTRE: 2, Role.BAYES_CENTRE: 4}
+
+
+def options_for(
+    arithmetic: Arithmetic, role: Role, inputs: int, features: Feature, shape: Shape, adc_bits: int
+) -> Options:
+    def chosen(wanted: Wanted, whole_bits: int, most_frac: int) -> Format:
+        bits = wanted.bits or arithmetic.word_bits
+        frac = max(min(bits - whole_bits, most_frac), 0)
+        return Format(bits, frac if wanted.frac is None else wanted.frac)
+
+    observation = chosen(arithmetic.observation, _WHOLE_BITS, CODE_FRAC)
+    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, _WEIGHT_FRAC.get(role, 0))
+    if role == Role.WINDOW_SENSOR:
+        threshold = chosen(arithmetic.threshold, _WHOLE_BITS, CODE_FRAC)
+        reading_frac = min(observation.frac, threshold.frac)
+    else:
+        threshold = chosen(arithmetic.threshold, 1, 31)
+        reading_frac = observation.frac
+    if role >= Role.BAYES_CENTRE:
+        threshold = _sum_format(weight, inputs, threshold.frac if role == Role.NP_CENTRE else 0)
+    if arithmetic.step.frac is None:
+        features |= Feature.FLOATING_STEP
+    return Options(
+        role=role,
+        inputs=inputs,
+        features=features,
+        shape=shape,
+        rounding=Rounding[arithmetic.rounding.upper().replace("-", "_")],
+        overflow=Overflow[arithmetic.overflow.upper()],
+        counter_bits=arithmetic.counter_bits or (16 if arithmetic.word_bits <= 16 else 32),
+        residue_bits=arithmetic.residue_bits or arithmetic.word_bits,
+        code_bits=min(adc_bits, reading_frac + _WHOLE_BITS),
+        rows=0,
+        observation=observation,
+        threshold=threshold,
+        step=chosen(arithmetic.step, 1, 31),
+        probability=chosen(arithmetic.probability, 1, 30),
+        weight=weight,
+    )
+
+
+def _sum_format(weight: Format, inputs: int, frac: int) -> Format:
+    """A centre's theta_F - r: as wide as a sum of its weights, with `frac` more bits for r."""
+    whole_bits = min(weight.bits, weight.frac + _LARGEST_WEIGHT_BITS) + (inputs - 1).bit_length()
+    frac = min(frac, _SUM_FRAC - weight.frac, 30 - whole_bits)
+    return Format(whole_bits + frac, frac)

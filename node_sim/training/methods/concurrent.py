@@ -1,0 +1,82 @@
+"""Our schedule for least error: every threshold learns and counts on every trial."""
+
+from collections.abc import Iterator
+
+from node_sim.core.terms import Feature, Operation, Role, Task
+from node_sim.training.methods.method import Method, growing
+from node_sim.training.schedule import (
+    CHECKPOINT,
+    Instructions,
+    Run,
+    Stage,
+    operate_at,
+    repeat,
+    run_at,
+)
+from node_sim.training.teaching import Decay, Teaching
+
+# benchmarks/tuning.py chose these.
+STEP = Decay(4.0, offset=100, power=0.8)
+WINDOW = Decay(4.0, offset=100, power=0.2)
+MOST_GAIN = 0.5
+ENOUGH = 64
+FIRST_EXCHANGE = 24  # trials between exchanges, at first; one frame holds them
+EXCHANGES = 4  # for each halving of the counters
+FORGETTING = 0.4  # the counters are halved whenever the trials have grown by this share
+
+
+class Concurrent(Method):
+    def teach(self, name: str) -> Teaching:
+        training = self.scenario.training
+        if name == self.scenario.centre:
+            return Teaching(Role.BAYES_CENTRE)
+        leans = training.window is None or training.window.lean is not False
+        step = STEP.unless(training.step)
+        return Teaching(
+            Role.WINDOW_SENSOR,
+            Feature.ADAPTS | Feature.LEANS * leans | Feature.HEEDS_PIVOTS * self.heeds_pivots,
+            step,
+            WINDOW.unless(training.window),
+            most_gain=max(MOST_GAIN, step.largest),
+            keeps_moving=training.step is None,
+            enough=ENOUGH,
+        )
+
+    def stages(self) -> Iterator[Stage]:
+        return self.learn_together(self.trials, Task(0))
+
+    @property
+    def heeds_pivots(self) -> bool:
+        return self.scenario.training.feedback == "pivots"
+
+    def learn_together(self, trials: int, at_centre: Task) -> Iterator[Stage]:
+        tree = self.tree
+        tasks, exchange = self._tasks(at_centre), tree.exchange()
+        halve = Stage(operate_at(tree.nodes, Operation.FORGET))
+        first = min(FIRST_EXCHANGE, trials)
+        yield Stage(run_at(tree.sensors, Task.CALIBRATE), first)
+        yield Stage(operate_at(tree.sensors, Operation.COUPLE))
+        yield CHECKPOINT
+        for length in growing(first, trials, FORGETTING, FIRST_EXCHANGE):
+            yield halve
+            every = self.scenario.training.exchange or max(-(-length // EXCHANGES), FIRST_EXCHANGE)
+            yield from repeat(tasks, exchange, every, length)
+            yield CHECKPOINT
+
+    def _tasks(self, at_centre: Task) -> Instructions:
+        tree = self.tree
+        observe = Task.CALIBRATE | Task.COUNT
+        sensors = [node for node in tree.upward() if node != tree.centre]
+        if self.heeds_pivots:
+            # Bits go up, and then each reader tells its inputs on which trials they were pivotal.
+            steps = list(run_at(tree.upward()[:-1], Task.DECIDE))
+            for node in tree.downward():
+                learn = at_centre if node == tree.centre else Task.LEARN
+                steps.append(Run(node, observe | learn | Task.PIVOT * bool(tree.inputs[node])))
+            return tuple(steps)
+        if tree.centre is None:
+            return run_at(sensors, observe | Task.LEARN)
+        return (
+            *run_at(sensors, observe | Task.LEARN | Task.DECIDE),
+            Run(tree.centre, observe | at_centre),
+        )

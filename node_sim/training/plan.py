@@ -1,0 +1,81 @@
+"""Everything that training needs, worked out from a scenario."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from node_sim._native import lib
+from node_sim.core.state import Words, fields_of
+from node_sim.errors import InputError
+from node_sim.limits import MAX_TRIALS
+from node_sim.recording import Recording, load_recording
+from node_sim.scenario import Scenario
+from node_sim.training.converter import Converter, converter_for
+from node_sim.training.methods import method_for
+from node_sim.training.schedule import Schedule, Tree
+from node_sim.training.setup import Setup, setup_for
+from node_sim.training.source import Source
+
+_LEAST_RECORDED_TRIALS = 20_000  # a shorter recording is repeated
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    scenario: Scenario
+    recording: Recording | None
+    tree: Tree
+    setups: dict[str, Setup]  # in `scenario.order`
+    schedule: Schedule
+
+    @cached_property
+    def trials(self) -> int:
+        return sum(stage.trials for stage in self.schedule)
+
+    @cached_property
+    def converters(self) -> dict[str, Converter]:
+        return {name: setup.converter for name, setup in self.setups.items() if setup.converter}
+
+    @cached_property
+    def source(self) -> Source:
+        rows = self.recording.train if self.recording else None
+        return Source(self.scenario, self.converters, rows)
+
+    @cached_property
+    def batch_key(self) -> Hashable:
+        """Plans with equal keys can run as the cells of one batch, which draws trials once."""
+        sensors = (self.scenario.nodes[name] for name in self.scenario.order)
+        return (
+            self.recording or self.scenario.data.prior_h1,
+            tuple((node.inputs, node.h0, node.h1, node.column) for node in sensors),
+            tuple((name, adc.low, adc.high) for name, adc in self.converters.items()),
+            self.schedule,
+        )
+
+    def first_state(self, node: int, seeds: range) -> Words:
+        """[seed][word]"""
+        setup = self.setups[self.scenario.order[node]]
+        words = np.tile(setup.start, (len(seeds), 1))
+        randoms = [lib.ns_first_random(seed, node) for seed in seeds]
+        fields_of(setup.config.options, words)["random"] = randoms
+        return words
+
+
+def plan_training(scenario: Scenario, recording: Recording | None = None) -> Plan:
+    """Pass `recording` to use other rows than the scenario's own."""
+    if recording is None and scenario.is_recording:
+        recording = load_recording(scenario)
+    rows = recording.train if recording else None
+    converters = {name: converter_for(scenario, name, rows) for name in scenario.sensors}
+    tree, kind = Tree(scenario), method_for(scenario.training)
+    by_default = rows.rows * -(-_LEAST_RECORDED_TRIALS // rows.rows) if rows else kind.TRIALS
+    method = kind(scenario, tree, converters, scenario.training.trials or by_default)
+    setups = {
+        name: setup_for(scenario, name, method.teach(name), converters.get(name))
+        for name in scenario.order
+    }
+    plan = Plan(scenario, recording, tree, setups, tuple(method.stages()))
+    if plan.trials > MAX_TRIALS:
+        raise InputError(f"this would take {plan.trials:,} trials; the limit is {MAX_TRIALS:,}")
+    return plan
