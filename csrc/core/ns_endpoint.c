@@ -17,6 +17,7 @@ void ns_endpoint_init(ns_endpoint *endpoint, const ns_board *board) {
     endpoint->request.length = 0;
     endpoint->request.run = 0;
     endpoint->request.started = false;
+    endpoint->node.ready = false;
 }
 
 static uint8_t greet(ns_endpoint *endpoint, ns_cursor *request, ns_cursor *reply) {
@@ -31,8 +32,9 @@ static uint8_t greet(ns_endpoint *endpoint, ns_cursor *request, ns_cursor *reply
     ns_put_word(reply, board->build);
     ns_put_word(reply,
                 board->receive_buffer < NS_FRAME_BYTES ? board->receive_buffer : NS_FRAME_BYTES);
-    ns_put_byte(reply, 0);
-    ns_put_byte(reply, 0);
+    ns_put_word(reply, NS_MAX_SLOTS);
+    ns_put_word(reply, NS_MAX_THRESHOLDS);
+    ns_put_word(reply, NS_MAX_ROWS);
     ns_put_byte(reply, board->adc_bits);
     ns_put_byte(reply, board->adc_channels);
     for (uint8_t i = 0; i < NS_BOARD_NAME_BYTES && board->name[i] != '\0'; i++) {

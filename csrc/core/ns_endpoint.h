@@ -14,6 +14,7 @@
 #define NS_ENDPOINT_H
 
 #include "ns_frame.h"
+#include "ns_node.h"
 
 #define NS_PROTOCOL_VERSION 1
 #define NS_BOARD_NAME_BYTES 16
@@ -36,6 +37,7 @@ typedef struct {
     uint8_t reply_length; /* 0 until the first greeting */
     ns_frame_reader request;
     uint8_t reply[NS_BODY_BYTES + NS_CRC_BYTES]; /* kept, to answer a repeated request */
+    ns_node node;
 } ns_endpoint;
 
 /* `board` must outlive the endpoint. */

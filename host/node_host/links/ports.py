@@ -1,0 +1,138 @@
+"""Real ports, through pyserial."""
+
+import errno
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import serial
+from serial.tools.list_ports import comports
+
+from node_sim.errors import InputError, NodeSimError
+
+USB_PREFIX = "usb:"
+
+# Changing a port's timeout reconfigures it, over the network for rfc2217://, so it is fixed.
+_READ_SECONDS = 0.01
+_WRITE_SECONDS = 2.0
+_REOPEN_PAUSE = 0.1
+_BUSY = (errno.EAGAIN, errno.EBUSY)
+
+if sys.platform == "win32":
+    _DRIVER_ERRORS = ()
+else:
+    import termios
+
+    _DRIVER_ERRORS = (termios.error,)
+
+
+@dataclass(frozen=True)
+class AttachedPort:
+    device: str
+    description: str
+    usb_id: str | None  # vendor:product, in hexadecimal
+    serial_number: str | None
+
+
+def attached_ports() -> list[AttachedPort]:
+    return [
+        AttachedPort(
+            port.device,
+            port.description,
+            None if port.vid is None else f"{port.vid:04x}:{port.pid:04x}",
+            port.serial_number,
+        )
+        for port in sorted(comports())
+    ]
+
+
+def serial_number_in(url: str) -> str | None:
+    """The USB serial number that `url` gives, as `usb:NUMBER` or bare, if it gives one."""
+    if url.startswith(USB_PREFIX):
+        return url.removeprefix(USB_PREFIX)
+    if url.isalnum() and any(port.serial_number == url for port in attached_ports()):
+        return url
+    return None
+
+
+def find_device(serial_number: str) -> str:
+    devices = [port.device for port in attached_ports() if port.serial_number == serial_number]
+    if not devices:
+        raise OSError("no attached port has that USB serial number")
+    if len(devices) > 1:
+        raise InputError(
+            f"{' and '.join(devices)} share the USB serial number {serial_number}; "
+            "name the one you mean by its path"
+        )
+    return devices[0]
+
+
+def port_identity(url: str) -> str:
+    """Equal for two names of one device, such as its path and a link to it."""
+    return url if "://" in url else str(Path(url).resolve())
+
+
+@contextmanager
+def _as_os_error() -> Iterator[None]:
+    """pyserial lets an unplugged device's termios.error through, which is no OSError."""
+    try:
+        yield
+    except _DRIVER_ERRORS as error:
+        raise OSError(*error.args) from error
+
+
+class PortLine:
+    """A device path, a pyserial URL or a USB serial number, held exclusively."""
+
+    def __init__(self, url: str, baud: int) -> None:
+        self.url = url
+        self.baud = baud
+        # Looked up at each opening, since a board may come back under another path.
+        self._serial_number = serial_number_in(url)
+        try:
+            self._port = self._open()
+        except ValueError as error:
+            raise InputError(f"cannot be opened: {error}") from error
+        except OSError as error:
+            raise NodeSimError(_explain(error)) from error
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def write(self, data: bytes) -> None:
+        self._port.write(data)
+
+    def read(self, wanted: int, deadline: float) -> bytes:
+        # in_waiting alone will not do: socket:// reports at most 1.
+        return bytes(self._port.read(max(wanted, self._port.in_waiting)))
+
+    def reopen(self) -> None:
+        self.close()
+        time.sleep(_REOPEN_PAUSE)
+        self._port = self._open()
+
+    def close(self) -> None:
+        with suppress(OSError), _as_os_error():
+            self._port.close()
+
+    def _open(self) -> serial.SerialBase:
+        url = self.url if self._serial_number is None else find_device(self._serial_number)
+        with _as_os_error():
+            return serial.serial_for_url(
+                url,
+                baudrate=self.baud,
+                timeout=_READ_SECONDS,
+                write_timeout=None if url.lower().startswith("rfc2217:") else _WRITE_SECONDS,
+                exclusive=True,
+            )
+
+
+def _explain(error: OSError) -> str:
+    if error.errno in _BUSY:
+        return "is busy: another program has the port open; close that program"
+    if error.errno == errno.EACCES:
+        return "cannot be opened: permission denied; on Linux, join the group that owns the port"
+    return f"cannot be opened: {error.strerror or error}; `node-sim ports` lists what is attached"

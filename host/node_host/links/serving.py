@@ -1,0 +1,81 @@
+"""A virtual node behind a TCP port or a pty, for any host that speaks the protocol."""
+
+import os
+import selectors
+import socket
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from typing import NoReturn
+
+from node_host.links.virtual import VirtualBoard
+from node_sim.errors import InputError, NodeSimError
+
+LOOPBACK = "127.0.0.1"
+_CHUNK = 4096
+_SEND_SECONDS = 5.0  # a host that does not read its replies for this long is dropped
+
+
+def parse_address(address: str) -> tuple[str, int]:
+    """HOST:PORT, :PORT or PORT. Without a host it is loopback."""
+    host, _, port = address.rpartition(":")
+    if not (port.isascii() and port.isdigit() and len(port) <= 5 and int(port) <= 65535):
+        raise InputError(f"{address!r} is not HOST:PORT; give one such as 127.0.0.1:7000.")
+    return host.strip("[]") or LOOPBACK, int(port)
+
+
+def serve_tcp(board: VirtualBoard, address: str, announce: Callable[[str], None]) -> NoReturn:
+    """Serve one host at a time, as a serial port does. The node keeps its state between them."""
+    host, port = parse_address(address)
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        listener = socket.create_server((host, port), family=family)
+    except OSError as error:
+        raise NodeSimError(
+            f"Cannot listen on {address}: {error.strerror}. Port 0 picks a free port."
+        ) from error
+    with listener, selectors.DefaultSelector() as selector:
+        shown = f"[{host}]" if ":" in host else host
+        announce(f"socket://{shown}:{listener.getsockname()[1]}")
+        selector.register(listener, selectors.EVENT_READ)
+        while True:
+            with suppress(OSError), listener.accept()[0] as client:
+                selector.register(client, selectors.EVENT_READ)
+                try:
+                    _serve_client(board, client, listener, selector)
+                finally:
+                    selector.unregister(client)
+
+
+def _serve_client(
+    board: VirtualBoard,
+    client: socket.socket,
+    listener: socket.socket,
+    selector: selectors.BaseSelector,
+) -> None:
+    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    client.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    client.settimeout(_SEND_SECONDS)
+    while True:
+        # The client comes first: if it has hung up, the next caller is no intruder.
+        if any(key.fileobj is client for key, _ in selector.select()):
+            if not (data := client.recv(_CHUNK)):
+                return
+            client.sendall(board.exchange(data))
+        else:
+            with suppress(OSError):
+                listener.accept()[0].close()
+
+
+def serve_pty(board: VirtualBoard, announce: Callable[[str], None]) -> NoReturn:
+    if sys.platform == "win32":
+        raise InputError("Windows has no ptys; use --tcp.")
+    import tty
+
+    # Holding the host's end open too keeps the pty alive between hosts.
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    announce(os.ttyname(theirs))
+    while True:
+        if reply := board.exchange(os.read(ours, _CHUNK)):
+            os.write(ours, reply)

@@ -1,0 +1,147 @@
+"""One request at a time, repeated until it is answered.
+
+The node carries out each sequence number once, and answers a repeat from memory. A frame fits the
+node's buffer and the next waits for its reply, which is all the flow control there is.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+
+from node_host.protocol.frames import FRAME_OVERHEAD, Damaged, FrameReader, encode_frame
+from node_host.protocol.words import encode_word
+
+BITS_A_BYTE = 10  # with the start and stop bits
+OVERHEAD = FRAME_OVERHEAD + 1  # and the header byte
+_SEQUENCE = 0x1F
+
+# Seconds to wait for a reply, beyond the time that the bytes take.
+_HELLO_SLACK = 0.2
+_FIRST_SLACK, _LEAST_SLACK, _MOST_SLACK = 0.5, 0.005, 2.0
+
+Trace = Callable[[float, str], None]
+
+
+class Kind(IntEnum):
+    """The top three bits of a body's first byte."""
+
+    COMMANDS = 0x00
+    HELLO = 0x20
+    DONE = 0x80
+    GREETING = 0xA0
+    NO_SESSION = 0xC0
+    REFUSED = 0xE0
+
+
+@dataclass
+class Traffic:
+    bytes_to_node: int = 0
+    bytes_from_node: int = 0
+    frames: int = 0  # requests, without their repeats
+    retransmissions: int = 0
+    damaged_replies: int = 0
+    recoveries: int = 0  # times the node's state had to be restored
+    trial_bits: int = 0  # of readings and labels delivered, without repeats
+
+
+class Channel:
+    def __init__(self, baud: int, traffic: Traffic, trace: Trace | None) -> None:
+        self.busy = False  # a request awaits its reply
+        self.repeats = 0  # of the latest request
+        self.deadline = 0.0  # when to repeat it
+        self._byte_seconds = BITS_A_BYTE / baud
+        self._traffic = traffic
+        self._trace = trace
+        self._reader = FrameReader()
+        self._sequence = 0
+        self._frame = b""
+        self._token: bytes | None = None  # while the request is a HELLO
+        self._least_reply = 0
+        self._wire_seconds = 0.0
+        self._sent_at = 0.0
+        self._slack = _FIRST_SLACK
+        self._lag = 0.0  # how long replies take beyond their bytes, smoothed
+
+    def hello(self, token: int, now: float) -> bytes:
+        """Abandon any request, and greet. Only a reply that echoes `token` will be believed."""
+        self._token = encode_word(token)
+        return self._begin(Kind.HELLO, self._token, 0, now)
+
+    def request(self, commands: bytes, least_results: int, now: float) -> bytes:
+        self._token = None
+        return self._begin(Kind.COMMANDS, commands, least_results, now)
+
+    def repeat(self, now: float) -> bytes:
+        """The same frame again, for when the deadline has passed."""
+        self.repeats += 1
+        if self._token is None:
+            self._traffic.retransmissions += 1
+            # A line is trusted until it loses frames, so that a slow node is never hurried.
+            self._slack = max(self._slack / 4, _LEAST_SLACK)
+        if self._trace:
+            self._trace(now, f"-> #{self._sequence} again")
+        return self._transmit(now)
+
+    @property
+    def sequence(self) -> int:
+        return self._sequence
+
+    @property
+    def bytes_wanted(self) -> int:
+        """The reply cannot be complete with fewer."""
+        unfinished = len(self._reader.unfinished)
+        return max(1, self._least_reply - unfinished - (unfinished > 0))
+
+    def receive(self, data: bytes, now: float) -> tuple[int, bytes] | None:
+        """Return the kind and contents of the awaited reply, if `data` completes it."""
+        self._traffic.bytes_from_node += len(data)
+        reply = None
+        for body in self._reader.feed(data):
+            if isinstance(body, Damaged):
+                self._traffic.damaged_replies += 1
+                if self._trace:
+                    self._trace(now, f"<- damaged {body.raw!r}")
+            elif (contents := self._match(body)) is not None:
+                self.busy = False
+                reply = body[0] & ~_SEQUENCE, contents
+                if not self.repeats:
+                    self._lag += (now - self._sent_at - self._wire_seconds - self._lag) / 8
+            else:
+                if body[0] & ~_SEQUENCE == Kind.DONE and self._token is None:
+                    # A second reply shows that a repeat was sent too soon.
+                    self._slack = min(self._slack * 8, _MOST_SLACK)
+                if self._trace:
+                    self._trace(now, f"<- ignored {body.hex(' ')}")
+        return reply
+
+    def _match(self, body: bytes) -> bytes | None:
+        header = body[0]
+        if not self.busy or header < Kind.DONE or header & _SEQUENCE != self._sequence:
+            return None
+        is_greeting = header & ~_SEQUENCE == Kind.GREETING
+        if self._token is None:
+            return None if is_greeting else body[1:]
+        if is_greeting and body.startswith(self._token, 1):
+            return body[1 + len(self._token) :]
+        return None
+
+    def _begin(self, kind: Kind, contents: bytes, least_results: int, now: float) -> bytes:
+        self._sequence = (self._sequence + 1) & _SEQUENCE
+        self._frame = encode_frame(b"%c%b" % (kind | self._sequence, contents))
+        self._least_reply = OVERHEAD + least_results
+        self._wire_seconds = (len(self._frame) + self._least_reply) * self._byte_seconds
+        self._traffic.frames += 1
+        self.busy = True
+        self.repeats = 0
+        return self._transmit(now)
+
+    def _transmit(self, now: float) -> bytes:
+        if self._token is None:
+            slack = min(self._slack * (1 + self.repeats // 4), _MOST_SLACK)
+        else:
+            slack = _HELLO_SLACK
+        self._sent_at = now
+        # Twice the wire time allows for a reply that is longer than the least.
+        self.deadline = now + 2 * self._wire_seconds + max(slack, 3 * self._lag)
+        self._traffic.bytes_to_node += len(self._frame)
+        return self._frame

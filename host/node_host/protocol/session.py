@@ -1,0 +1,226 @@
+"""Carries a queue of commands to one node, each with exactly one effect, through any resets."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from random import Random
+
+from node_host.protocol.channel import OVERHEAD, Channel, Kind, Trace, Traffic
+from node_host.protocol.command import Command, Piece
+from node_host.protocol.errors import PeerError
+from node_host.protocol.greeting import Greeting
+from node_host.protocol.journal import Journal, Progress
+
+# Frames start at a size that survives a noisy line, and grow towards the node's buffer while none
+# is lost.
+_SAFE_FRAME, _FRAME_GROWTH = 63, 8
+
+# Frames between checkpoints. Each reset halves the number, so that a node that resets often still
+# gets from one checkpoint to the next.
+_MOST_FRAMES_APART, _LEAST_FRAMES_APART = 256, 4
+_WORDS_A_FRAME = 8  # of state; a larger state is saved less often, to keep the cost near 3%
+
+# After this many resets with no checkpoint between them, replies no longer count as progress.
+_FRUITLESS_RESETS = 8
+
+
+class Session:
+    """Call `poll` and write what it returns, pass what arrives to `receive`, until `idle`."""
+
+    def __init__(
+        self,
+        baud: int,
+        timeout: float,
+        tokens: Random,
+        trace: Trace | None = None,
+        resume: Progress | None = None,
+    ) -> None:
+        self.traffic = Traffic()
+        self.channel = Channel(baud, self.traffic, trace)
+        self.journal = Journal(resume or Progress())
+        self.greeting: Greeting | None = None
+        self._timeout = timeout
+        self._tokens = tokens
+        self._trace = trace
+        self._greeted = False
+        self._give_up_at = 0.0
+        self._fruitless_resets = 0
+        self._frame_bytes = _SAFE_FRAME
+        self._frames_apart = _MOST_FRAMES_APART
+        self._frames_since_checkpoint = 0
+        self._queue: deque[Command] = deque()
+        self._restoring = 0  # this many commands at the head of the queue restore a checkpoint
+        self._saving: Command | None = None  # or this one takes the next
+        self._head_items = 0  # acknowledged so far, of the command at the head
+        self._head_parts: list[tuple[bytes, int]] = []
+        self._in_flight: list[Piece] = []
+
+    @property
+    def idle(self) -> bool:
+        return self._greeted and not self._queue
+
+    def submit(self, commands: Iterable[Command], now: float) -> None:
+        self._give_up_at = now + self._timeout
+        for command in commands:
+            if not self.journal.recalling:
+                self._queue.append(command)
+                continue
+            self.journal.recall(command)
+            if not self.journal.recalling:
+                self._rewind()
+
+    def poll(self, now: float) -> bytes:
+        """Return the bytes to write now, if any. Call again by `channel.deadline`."""
+        self.check_deadline(now)
+        if self.channel.busy:
+            return self.channel.repeat(now) if now >= self.channel.deadline else b""
+        if not self._greeted:
+            token = self._tokens.getrandbits(32)
+            frame = self.channel.hello(token, now)
+            self._note(now, f"-> #{self.channel.sequence} hello {token:08x}")
+            return frame
+        return self._next_frame(now) if self._queue else b""
+
+    def receive(self, data: bytes, now: float) -> None:
+        reply = self.channel.receive(data, now)
+        if reply is None:
+            return
+        kind, contents = reply
+        if kind == Kind.DONE:
+            self._take_results(contents, now)
+        elif kind == Kind.GREETING:
+            self.greeting = Greeting.decode(contents)
+            self._frame_bytes = min(_SAFE_FRAME, self.greeting.buffer)
+            self._greeted = True
+            self._note(now, f"<- #{self.channel.sequence} {self.greeting}")
+        elif kind == Kind.NO_SESSION:
+            self.start_over(now, "the node has reset")
+        else:
+            self._note(now, f"<- #{self.channel.sequence} refused")
+            refused = self._describe_frame()[:200]
+            raise PeerError(f"refused a request ({refused}); flash it with this release's firmware")
+        if self._fruitless_resets < _FRUITLESS_RESETS:
+            self._give_up_at = now + self._timeout
+
+    def start_over(self, now: float, reason: str) -> None:
+        """Whatever answers next may be any node in any state: greet it, restore it and replay."""
+        self._note(now, f"-- {reason}")
+        self.channel.busy = False
+        if self._greeted:
+            self._greeted = False
+            self.traffic.recoveries += 1
+            self._fruitless_resets += 1
+            self._frames_apart = max(self._frames_apart // 2, _LEAST_FRAMES_APART)
+            if not self.journal.recalling:
+                self._rewind()
+
+    def check_deadline(self, now: float) -> None:
+        if now <= self._give_up_at:
+            return
+        if self._fruitless_resets >= _FRUITLESS_RESETS:
+            raise PeerError("keeps resetting; check its power supply and cable")
+        if self.greeting is not None:
+            raise PeerError(f"has not answered for {self._timeout:g} s; check its cable and power")
+        heard = self.traffic.bytes_from_node
+        sign = f"sent {heard} bytes but no greeting" if heard else "sent no greeting"
+        raise PeerError(
+            f"{sign} in {self._timeout:g} s; check the port, the baud rate (link.baud), "
+            "and that the board is flashed and not in use"
+        )
+
+    def _rewind(self) -> None:
+        for _ in range(self._restoring + (self._saving is not None)):
+            self._queue.popleft()
+        restore, replay = self.journal.rewind()
+        self._queue.extendleft(reversed([*restore, *replay]))
+        self._restoring, self._saving = len(restore), None
+        self._head_items, self._head_parts = 0, []
+        self._frames_since_checkpoint = 0
+
+    def _checkpoint_due(self) -> bool:
+        memory = self.journal.memory
+        if self._frames_since_checkpoint < self._frames_apart or memory is None or self._restoring:
+            return False
+        saving_frames = memory.save().size // _WORDS_A_FRAME
+        return self._frames_since_checkpoint >= self._frames_apart * max(1, saving_frames // 8)
+
+    def _next_frame(self, now: float) -> bytes:
+        due = self._saving is None and self._checkpoint_due()
+        if due and self._head_items == 0 and self.journal.memory:
+            self._saving, due = self.journal.memory.save(), False
+            self._queue.appendleft(self._saving)
+        room = reply_room = self._frame_bytes - OVERHEAD
+        start, least_results = self._head_items, 0
+        self._in_flight = pieces = []
+        for command in self._queue:
+            piece = command.encode(start, room, reply_room)
+            if piece is None:
+                break
+            pieces.append(piece)
+            least_results += piece.least_results
+            if due or start + piece.items < command.size:
+                break
+            room -= len(piece.request)
+            reply_room -= piece.most_results
+            start = 0
+        assert pieces, "one item of any command fits the smallest frame"
+        frame = self.channel.request(b"".join([p.request for p in pieces]), least_results, now)
+        if self._trace:
+            self._trace(now, f"-> #{self.channel.sequence} {self._describe_frame()}")
+        return frame
+
+    def _take_results(self, reply: bytes, now: float) -> None:
+        offset = 0
+        described = []
+        self._frames_since_checkpoint += not self._restoring
+        for piece in self._in_flight:
+            command = self._queue[0]
+            end = command.end_of_results(reply, offset, piece.items)
+            self._head_parts.append((reply[offset:end], piece.items))
+            if self._trace:
+                described.append(command.describe_results(reply[offset:end], piece.items))
+            offset = end
+            self._head_items += piece.items
+            if self._head_items == command.size:
+                self._complete(self._queue.popleft(), self._head_parts)
+                self._head_items, self._head_parts = 0, []
+        if offset != len(reply):
+            raise PeerError("sent a reply of the wrong length; flash it with this release's firmware")
+        if self._trace:
+            self._trace(now, f"<- #{self.channel.sequence} {'; '.join(described)}")
+        assert self.greeting
+        if self.channel.repeats:
+            self._frame_bytes = max(self._frame_bytes // 2, _SAFE_FRAME)
+        else:
+            self._frame_bytes += _FRAME_GROWTH
+        self._frame_bytes = min(self._frame_bytes, self.greeting.buffer)
+
+    def _complete(self, command: Command, parts: Sequence[tuple[bytes, int]]) -> None:
+        results = command.join(parts)
+        if self._restoring:
+            self._restoring -= 1
+        elif command is self._saving:
+            self.journal.checkpoint(results)
+            self._saving = None
+            self._frames_since_checkpoint = self._fruitless_resets = 0
+            self._frames_apart = min(self._frames_apart + 1, _MOST_FRAMES_APART)
+        else:
+            if command.results is None:
+                command.results = results
+                self._fruitless_resets = 0
+                self.traffic.trial_bits += command.trial_bits * command.size
+            elif command.results != results:
+                raise PeerError(
+                    "answered differently when its work was replayed; run `node-sim verify` on it"
+                )
+            self.journal.record(command)
+
+    def _describe_frame(self) -> str:
+        starts = [self._head_items] + [0] * len(self._in_flight)
+        return "; ".join(
+            command.describe(start, piece.items)
+            for command, start, piece in zip(self._queue, starts, self._in_flight, strict=False)
+        )
+
+    def _note(self, now: float, text: str) -> None:
+        if self._trace:
+            self._trace(now, text)
