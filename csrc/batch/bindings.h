@@ -3,3 +3,4 @@
 #include "ns_endpoint.h"
 #include "ns_operate.h"
 #include "ns_trial.h"
+#include "ns_virtual.h"

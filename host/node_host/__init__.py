@@ -1,1 +1,31 @@
 """The harness: links, boards, export and the command line."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from node_host.harness import connect as connect
+    from node_host.links.connection import LinkError as LinkError
+    from node_host.links.ports import attached_ports as attached_ports
+    from node_host.running import run as run
+    from node_host.wiring import Wiring as Wiring
+
+# Each name is imported when it is first used, which keeps `node-sim --help` quick.
+_MODULES = {
+    "LinkError": "links.connection",
+    "Wiring": "wiring",
+    "attached_ports": "links.ports",
+    "connect": "harness",
+    "run": "running",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -15,6 +15,8 @@ COMMANDS: dict[str, str] = {
     "run": "Train a network, and score it.",
     "solve": "Find the exact optimum and its bounds, with no training.",
     "init": "Write a commented scenario into the current folder.",
+    "serve": "Run one virtual node behind a TCP port or a pty.",
+    "ports": "List the serial ports that are attached.",
     "boards": "List the supported boards.",
     "build": "Build a board's firmware.",
 }

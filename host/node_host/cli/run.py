@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from node_host import running
 from node_host.cli.options import (
     JobsOption,
     JsonOption,
@@ -18,12 +19,13 @@ from node_host.cli.options import (
 )
 from node_host.cli.progress import progress_bar
 from node_host.cli.summary import print_result
-from node_sim import running
+from node_host.cli.wiring import NO_LINKS, WiringOptions
 from node_sim.files import claim_folder
 from node_sim.result import storage
+from node_sim.running import Engine
 
 EngineOption = Annotated[
-    running.Engine,
+    Engine,
     Parameter(help="The C core, its fxpmath mirror, or the mirror's code in floating point."),
 ]
 
@@ -36,17 +38,19 @@ def run(
     seeds: SeedsOption = 1,
     engine: EngineOption = "core",
     jobs: JobsOption = None,
+    links: WiringOptions = NO_LINKS,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
     json: JsonOption = False,
 ) -> None:
     """Train a network, and score it: exactly for laws, and on held-out rows for a recording."""
-    loaded = load_scenario(scenario, settings)
+    loaded, wiring = load_scenario(scenario, settings), links.wiring()
     if out:
         claim_folder(out, storage.FILE_NAME, overwrite)
     with progress_bar("Training") as progress:
         result = running.run(
             loaded,
+            wiring=wiring,
             seed=seed,
             seeds=seeds,
             engine=engine,

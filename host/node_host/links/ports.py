@@ -1,12 +1,12 @@
 """Real ports, through pyserial."""
 
 import errno
+import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import serial
 from serial.tools.list_ports import comports
@@ -70,9 +70,13 @@ def find_device(serial_number: str) -> str:
     return devices[0]
 
 
-def port_identity(url: str) -> str:
-    """Equal for two names of one device, such as its path and a link to it."""
-    return url if "://" in url else str(Path(url).resolve())
+def check_distinct(urls: Mapping[str, str]) -> None:
+    """Refuse two nodes on one port, even under two names such as its path and a link to it."""
+    owners: dict[str, str] = {}
+    for node, url in urls.items():
+        owner = owners.setdefault(url if "://" in url else os.path.realpath(url), node)
+        if owner != node:
+            raise InputError(f"nodes {owner!r} and {node!r} are both on {url}; give each a port")
 
 
 @contextmanager
@@ -87,7 +91,7 @@ def _as_os_error() -> Iterator[None]:
 class PortLine:
     """A device path, a pyserial URL or a USB serial number, held exclusively."""
 
-    def __init__(self, url: str, baud: int) -> None:
+    def __init__(self, node: str, url: str, baud: int) -> None:
         self.url = url
         self.baud = baud
         # Looked up at each opening, since a board may come back under another path.
@@ -95,9 +99,9 @@ class PortLine:
         try:
             self._port = self._open()
         except ValueError as error:
-            raise InputError(f"cannot be opened: {error}") from error
+            raise InputError(f"node {node!r} on {url} cannot be opened: {error}") from error
         except OSError as error:
-            raise NodeSimError(_explain(error)) from error
+            raise NodeSimError(f"node {node!r} on {url} {_explain(error)}") from error
 
     def now(self) -> float:
         return time.monotonic()

@@ -43,6 +43,10 @@ class Traffic:
     recoveries: int = 0  # times the node's state had to be restored
     trial_bits: int = 0  # of readings and labels delivered, without repeats
 
+    @property
+    def bytes(self) -> int:
+        return self.bytes_to_node + self.bytes_from_node
+
 
 class Channel:
     def __init__(self, baud: int, traffic: Traffic, trace: Trace | None) -> None:

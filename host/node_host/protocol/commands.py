@@ -6,6 +6,7 @@ from enum import IntEnum
 from node_host.protocol.command import Command, Piece
 from node_host.protocol.errors import PeerError
 from node_host.protocol.words import LONGEST_WORD, decode_words, encode_word
+from node_sim.core.terms import Section
 
 MOST_ITEMS = 255  # a count is one byte
 _TRIALS_HEADER = 3
@@ -23,12 +24,6 @@ class Opcode(IntEnum):
     SAMPLE = 0x70
 
 
-class Section(IntEnum):
-    OPTIONS = 0
-    LAWS = 1
-    STATE = 2
-
-
 class _GivesWords(Command):
     words_an_item = 0
 
@@ -38,13 +33,13 @@ class _GivesWords(Command):
     def words(self) -> list[int]:
         """The results, as signed words."""
         assert self.results is not None
-        return _signed(self.results, self.size * self.words_an_item)
+        return signed_words(self.results, self.size * self.words_an_item)
 
     def describe_results(self, results: bytes, items: int) -> str:
-        return " ".join(map(str, _signed(results, items * self.words_an_item))) or "done"
+        return " ".join(map(str, signed_words(results, items * self.words_an_item))) or "done"
 
 
-def _signed(results: bytes, count: int) -> list[int]:
+def signed_words(results: bytes, count: int) -> list[int]:
     return [word - (word >> 31 << 32) for word in decode_words(results, count)[0]]
 
 
@@ -84,7 +79,7 @@ class Load(_GivesWords):
         return Piece(bytes(request), end - start, 0, 0) if end > start else None
 
     def describe(self, start: int, items: int) -> str:
-        parts = []
+        parts: list[str] = []
         for section, index, word in self._items[start : start + items]:
             if index == 0 or not parts:
                 parts.append(f"write {section.name.lower()}[{index}:]")

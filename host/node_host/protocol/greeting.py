@@ -39,4 +39,6 @@ class Greeting:
         # The name is printed, so it must not be able to steer a terminal.
         board = "".join(chr(byte) if 32 <= byte < 127 else "?" for byte in data[offset:])
         buffer = min(buffer, LONGEST_FRAME)
-        return cls(protocol, boot, build, buffer, slots, thresholds, rows, adc_bits, channels, board)
+        return cls(
+            protocol, boot, build, buffer, slots, thresholds, rows, adc_bits, channels, board
+        )

@@ -184,7 +184,9 @@ class Session:
                 self._complete(self._queue.popleft(), self._head_parts)
                 self._head_items, self._head_parts = 0, []
         if offset != len(reply):
-            raise PeerError("sent a reply of the wrong length; flash it with this release's firmware")
+            raise PeerError(
+                "sent a reply of the wrong length; flash it with this release's firmware"
+            )
         if self._trace:
             self._trace(now, f"<- #{self.channel.sequence} {'; '.join(described)}")
         assert self.greeting

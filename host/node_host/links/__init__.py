@@ -1,0 +1,1 @@
+"""Lines to nodes, real and simulated, and the nodes at their far ends."""
