@@ -12,6 +12,7 @@
 #define NS_MOST_SEEN INT32_C(1024)
 #define NS_MOST_SLOPE NS_OCTAVES(3)   /* floors the spread of a sensor that sits on one value */
 #define NS_LEAST_SLOPE NS_OCTAVES(-2) /* keeps the steps of a useless sensor finite */
+#define NS_LEVEL_OF_HALF_ROOT_PI INT32_C(-714)
 #define NS_LEVEL_OF_THREE INT32_C(6492)
 
 NS_INLINE void ns_calibrate_trial(ns_state *state, const ns_bit *label, const int32_t *observed) {
@@ -22,15 +23,12 @@ NS_INLINE void ns_calibrate_trial(ns_state *state, const ns_bit *label, const in
         const uint32_t value = ((uint32_t)observed[lane] ^ UINT32_C(0x80000000)) >> 12;
         const int32_t previous = (int32_t)NS_EITHER(state->previous, h1, lane);
         const uint32_t change = takes & (seen > 0) ? ns_distance((int32_t)value, previous) : 0u;
-        const uint64_t square = (uint64_t)change * change;
-        const uint32_t low = state->total_low[lane] + (uint32_t)square;
-        state->total_high[lane] += (uint32_t)(square >> 32) + (low < (uint32_t)square ? 1u : 0u);
-        state->total_low[lane] = low;
         NS_UNROLL
         for (uint8_t h = 0; h < 2; h++) {
             const uint32_t mask = takes & (h1 == (h != 0)) ? UINT32_MAX : 0u;
             state->seen[h][lane] += (int32_t)(mask & 1u);
             state->sum[h][lane] += value & mask;
+            state->total[h][lane] += change & mask;
             state->previous[h][lane] ^= (state->previous[h][lane] ^ value) & mask;
         }
     }
@@ -58,14 +56,12 @@ NS_INLINE int32_t ns_mean(const ns_state *state, uint8_t h, ns_lane lane) {
     return ns_ratio(sum < total ? sum : total - 1u, total);
 }
 
-/* The level of the standard deviation, in node units, of which 2^16 counts make one. */
-NS_INLINE int32_t ns_deviation(const ns_state *state, ns_lane lane) {
-    const uint32_t high = state->total_high[lane];
-    const uint32_t low = state->total_low[lane];
-    const int32_t squares =
-        ns_log2(high != 0 ? (high << 12) | (low >> 20) : low) + (high != 0 ? NS_OCTAVES(20) : 0);
-    const int32_t differences = ns_max(state->seen[0][lane] + state->seen[1][lane] - 2, 1);
-    return ((squares - ns_log2(2u * (uint32_t)differences)) >> 1) - NS_OCTAVES(16);
+/* The level of a hypothesis's standard deviation, in node units, of which 2^16 counts make one. For
+ * a normal law it is sqrt(pi) / 2 times the mean change. */
+NS_INLINE int32_t ns_deviation(const ns_state *state, uint8_t h, ns_lane lane) {
+    const int32_t changes = ns_max(state->seen[h][lane] - 1, 1);
+    return ns_log2(state->total[h][lane]) - ns_log2((uint32_t)changes) + NS_LEVEL_OF_HALF_ROOT_PI -
+           NS_OCTAVES(16);
 }
 
 NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
@@ -79,9 +75,13 @@ NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
         const int32_t mean0 = ns_mean(state, 0, lane);
         const int32_t mean1 = ns_mean(state, 1, lane);
         const int32_t gap = ns_log2(ns_distance(mean0, mean1)) - NS_OCTAVES(26);
-        const int32_t spread = ns_max(ns_deviation(state, lane), ns_max(gap - NS_MOST_SLOPE, lsb));
-        const int32_t twice = mean0 + (centres_on_h0 ? mean0 : mean1);
-        const int32_t centre = (int32_t)(((uint32_t)twice << 1) ^ UINT32_C(0x80000000));
+        const int32_t least = ns_max(gap - NS_MOST_SLOPE, lsb);
+        const int32_t deviation0 = ns_max(ns_deviation(state, 0, lane), least);
+        const int32_t deviation1 = ns_max(ns_deviation(state, 1, lane), least);
+        const int32_t spread = (deviation0 + deviation1) >> 1;
+        const int32_t share = centres_on_h0 ? 0 : ns_sigmoid((deviation0 - deviation1) >> 1);
+        const int32_t between = mean0 + ns_multiply(mean1 - mean0, share);
+        const int32_t centre = (int32_t)(((uint32_t)between << 2) ^ UINT32_C(0x80000000));
 
         ns_assign(&state->flip[lane], (mean1 - mean0) >> 31, can & finds_polarity);
         ns_assign(&state->centre[lane], centre, can & finds_centre);
@@ -117,8 +117,8 @@ NS_INLINE void ns_end_calibration(ns_state *state, int32_t enough) {
         const int32_t seen = ns_min(state->seen[0][lane], state->seen[1][lane]);
         const uint32_t keeps = (state->calibrating[lane] != 0) & (seen >= enough) ? 0u : UINT32_MAX;
         state->calibrating[lane] &= (int32_t)keeps;
-        state->total_low[lane] &= keeps;
-        state->total_high[lane] &= keeps;
+        state->total[0][lane] &= keeps;
+        state->total[1][lane] &= keeps;
     }
 }
 

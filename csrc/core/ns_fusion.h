@@ -143,10 +143,11 @@ NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *stat
         const int32_t prior = ns_prior_odds(state, lane);
         const int32_t nats = ns_nats_of_sum(options, state->slots[0].threshold[lane]) + half_weight;
         const int32_t ratio = ns_multiply(2 * nats, NS_HALF_OVER_LN2) + state->centre[lane];
-        const int32_t odds = ns_count_level(pivots0) - ns_count_level(pivots1) - prior +
-                             (bayes ? target : ratio - prior);
+        const int32_t rates = ns_count_level(pivots0) - ns_count_level(pivots1) - prior;
+        const int32_t sought = rates + (bayes ? target + prior : ratio);
+        const int32_t odds = (state->calibrating[lane] != 0 ? 0 : sought) - prior;
         const int32_t share = ns_probability(options, ns_sigmoid(odds));
-        const int32_t known = (pivots0 | pivots1) != 0 ? -1 : 0;
+        const int32_t known = (pivots0 | pivots1 | state->calibrating[lane]) != 0 ? -1 : 0;
         out->word[0][lane] = share & known;
         out->word[1][lane] = (one - share) & known;
     }

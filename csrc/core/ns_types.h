@@ -149,8 +149,8 @@ typedef struct {
     int32_t seen[2][NS_LANES];
     uint32_t sum[2][NS_LANES];
     uint32_t previous[2][NS_LANES];
-    uint32_t total_low[NS_LANES]; /* 64 bits: squared differences, then the passes' thresholds */
-    uint32_t total_high[NS_LANES];
+    uint32_t total[2][NS_LANES]; /* of the changes between readings; after calibration, the low and
+                                    high words of the sum of the passes' thresholds */
 
     /* Faults. Readings, weights and thresholds that did not fit their formats are tallied. */
     int32_t saturated_inputs[NS_LANES]; /* readings, or a centre's weights */

@@ -73,8 +73,8 @@ NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, uint8_t s
     const uint32_t bias = UINT32_C(0x80000000);
     NS_EACH_LANE (lane) {
         const uint32_t last = (uint32_t)state->slots[slot].threshold[lane] ^ bias;
-        uint32_t low = state->total_low[lane] + last;
-        uint32_t high = state->total_high[lane] + (low < last ? 1u : 0u);
+        uint32_t low = state->total[0][lane] + last;
+        uint32_t high = state->total[1][lane] + (low < last ? 1u : 0u);
         const uint32_t count = (uint32_t)ns_max(passes->word[0][lane], 0);
         if (high < count) {
             const uint32_t whole = ns_divide(high, low, count);
@@ -86,8 +86,8 @@ NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, uint8_t s
             low = 0;
             high = 0;
         }
-        state->total_low[lane] = low;
-        state->total_high[lane] = high;
+        state->total[0][lane] = low;
+        state->total[1][lane] = high;
     }
 }
 

@@ -16,10 +16,11 @@ from node_sim.training.schedule import (
 from node_sim.training.teaching import Decay, Teaching
 
 # benchmarks/tuning.py chose these.
-STEP = Decay(4.0, offset=100, power=0.8)
-WINDOW = Decay(4.0, offset=100, power=0.2)
+STEP = Decay(4.0, offset=100, power=0.7)
+WINDOW = Decay(6.0, offset=100, power=0.3)
 MOST_GAIN = 0.5
 ENOUGH = 64
+CENTRE_ENOUGH = 32
 FIRST_EXCHANGE = 24  # trials between exchanges, at first; one frame holds them
 EXCHANGES = 4  # for each halving of the counters
 FORGETTING = 0.4  # the counters are halved whenever the trials have grown by this share
@@ -29,7 +30,7 @@ class Concurrent(Method):
     def teach(self, name: str) -> Teaching:
         training = self.scenario.training
         if name == self.scenario.centre:
-            return Teaching(Role.BAYES_CENTRE)
+            return Teaching(Role.BAYES_CENTRE, enough=CENTRE_ENOUGH)
         leans = training.window is None or training.window.lean is not False
         step = STEP.unless(training.step)
         return Teaching(
