@@ -1,5 +1,7 @@
 """Boards for tests, which skip where the cross tools are not installed."""
 
+import os
+
 import pytest
 
 from node_host.boards.description import board_names, load_board
@@ -9,11 +11,17 @@ from node_host.boards.tools import MissingToolError, find_tool
 each_board = pytest.mark.parametrize("name", board_names())
 
 
+def go_without(what):
+    """CI installs everything, so there a missing tool is a failure."""
+    stop = pytest.fail if os.environ.get("NODE_SIM_REQUIRE_TOOLS") else pytest.skip
+    stop(f"{what} is not installed; run `make toolchains`")
+
+
 def need_tool(tool):
     try:
         return find_tool(tool, ())
     except MissingToolError:
-        pytest.skip(f"{tool} is not installed; run `make toolchains`")
+        go_without(tool)
 
 
 def need_board(name):
@@ -23,5 +31,5 @@ def need_board(name):
     try:
         require_emulator(board)
     except MissingToolError:
-        pytest.skip(f"the emulator for {name} is not installed; run `make toolchains`")
+        go_without(f"the emulator for {name}")
     return board

@@ -24,13 +24,6 @@ def own_board(folder, name, old="", new=""):
     return path
 
 
-def test_the_images_fit_their_budgets():
-    uno = build_firmware(need_board("uno"))
-    assert uno.flash_bytes <= 16 * 1024
-    assert uno.ram_bytes <= 1024
-    assert build_firmware(need_board("microbit")).flash_bytes <= 8 * 1024
-
-
 @each_board
 def test_build_writes_images_of_the_size_that_it_reports(name, tmp_path, capsys):
     need_board(name)

@@ -15,6 +15,8 @@ enum { OUTPUT_BYTES = 4096, PORTS = 12 };
 typedef struct {
     uint64_t cycles;
     uint64_t awake;
+    uint32_t
+        uncounted[2]; /* code from the first address up to the second adds nothing to `awake` */
     uint32_t lowest_stack;
     uint32_t unsent; /* bytes at `input` that the UART has yet to take */
     const uint8_t *input;
@@ -116,8 +118,9 @@ int chip_run(chip *self, uint64_t cycles, uint32_t stop_address, bool stop_when_
             return IDLE;
         }
         const uint8_t stack_low = avr->data[R_SPL];
+        const bool counted = avr->pc < self->uncounted[0] || avr->pc >= self->uncounted[1];
         const int state = avr_run(avr);
-        if (was_awake && state == cpu_Running) {
+        if (counted && was_awake && state == cpu_Running) {
             self->awake += avr->cycle - self->cycles;
         }
         self->cycles = avr->cycle;

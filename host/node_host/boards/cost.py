@@ -29,7 +29,8 @@ def costs_between_marks(board: Board, elf: Path) -> list[int]:
 class Meter:
     """Runs an unchanged image, and counts its work. Making one runs the program until it waits.
 
-    In simavr, `spent` is every cycle awake: the receive interrupt and waiting to send are in it.
+    In simavr, `spent` is every cycle awake, with the receive interrupt but without ns_port_send,
+    which waits for the line.
     Unicorn has no peripherals, so there the port's three functions are skipped and cost nothing.
     """
 
@@ -76,6 +77,9 @@ class _CycleCounter(Avr):
         self._elf = elf
         self._mark = _mark_address(elf)
         self.marks: list[int] = []
+        for function in elf.functions:
+            if function.name == "ns_port_send":
+                self.leave_uncounted(function.start, function.end)
 
     @property
     def spent(self) -> int:

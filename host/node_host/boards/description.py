@@ -32,7 +32,7 @@ class Serial(Table):
 
 class Adc(Table):
     bits: Annotated[Count, Field(le=16)]
-    channels: Annotated[Count, Field(le=255)]
+    channels: Annotated[Count, Field(le=16)]
     full_scale_volts: Positive
     button: str  # how to wire it, for people
 

@@ -40,6 +40,7 @@ class _Chip(ctypes.Structure):
     _fields_ = (
         ("cycles", ctypes.c_uint64),
         ("awake", ctypes.c_uint64),
+        ("uncounted", ctypes.c_uint32 * 2),
         ("lowest_stack", ctypes.c_uint32),
         ("unsent", ctypes.c_uint32),
         ("input", ctypes.c_char_p),
@@ -115,6 +116,10 @@ class Avr:
     @property
     def awake_cycles(self) -> int:
         return int(self._state.awake)
+
+    def leave_uncounted(self, start: int, end: int) -> None:
+        """Keep the code between these addresses out of `awake_cycles`."""
+        self._state.uncounted[:] = start, end
 
     @property
     def deepest_stack(self) -> int:

@@ -5,10 +5,11 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from node_host.boards.build import build_firmware
+from node_host.boards.build import Image, build_firmware
+from node_host.boards.cost import cost_unit
 from node_host.boards.description import load_board
 from node_host.cli.options import JsonOption
-from node_host.cli.output import print_json, print_line
+from node_host.cli.output import print_json, print_line, print_table
 from node_sim.files import write_files
 
 BoardArgument = Annotated[
@@ -16,25 +17,38 @@ BoardArgument = Annotated[
 ]
 
 
-def build(board: BoardArgument, /, *, out: Path | None = None, json: JsonOption = False) -> None:
+def build(
+    board: BoardArgument,
+    /,
+    *,
+    out: Path | None = None,
+    cost: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    json: JsonOption = False,
+) -> None:
     """Build a board's firmware, and say how much of the chip it takes.
+
+    Example: node-sim build uno --out firmware --cost
 
     Parameters
     ----------
     out
         A folder for the ELF, HEX and BIN files. Without it they stay in your cache folder.
+    cost
+        Also train on the image in an emulator, and count each operation's cycles or instructions.
     """
     image = build_firmware(load_board(board))
     files = {"elf": image.elf, "hex": image.hex, "bin": image.bin}
     if out is not None:
         write_files({out / path.name: path.read_bytes() for path in files.values()})
         files = {kind: out.resolve() / path.name for kind, path in files.items()}
+    costs = _costs(image) if cost else None
     if json:
         sizes = {
             "flash_bytes": image.flash_bytes,
             "ram_bytes": image.ram_bytes,
             "static_bytes": image.contents.static_bytes,
             "stack_bytes": image.stack_bytes,
+            **({"unit": cost_unit(image.board), "costs": costs} if costs else {}),
         }
         print_json({"format": 1, "board": image.board.name, "build": image.build, **files, **sizes})
         return
@@ -47,3 +61,20 @@ def build(board: BoardArgument, /, *, out: Path | None = None, json: JsonOption 
     )
     for kind, path in files.items():
         print_line(f"{kind:6} {path}")
+    if costs:
+        print_line()
+        print_table(
+            ["node, at 16 bits", "work", "times", f"mean {cost_unit(image.board)}"],
+            ([row["node"], row["work"], f"{row['times']:,}", f"{row['mean']:,}"] for row in costs),
+            labels=2,
+        )
+
+
+def _costs(image: Image) -> list[dict[str, object]]:
+    from node_host.boards.profile import standard_profiles  # brings in all of training
+
+    return [
+        {"node": node, "work": work, "times": cost.count, "mean": round(cost.mean)}
+        for node, profile in standard_profiles(image).items()
+        for work, cost in profile.costs.items()
+    ]

@@ -19,6 +19,8 @@ COMMANDS: dict[str, str] = {
     "ports": "List the serial ports that are attached.",
     "boards": "List the supported boards.",
     "build": "Build a board's firmware.",
+    "flash": "Flash a board, and check its greeting.",
+    "record": "Log boards' ADC readings, with a label, to a CSV file.",
 }
 
 
