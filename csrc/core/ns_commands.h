@@ -5,8 +5,8 @@
 #include "ns_endpoint.h"
 #include "ns_message.h"
 
-/* Carries out the next command of `request`, and appends its results to `reply`. Returns false if
- * there is no such command, or if its arguments are out of range. */
-bool ns_run_command(ns_endpoint *endpoint, ns_cursor *request, ns_cursor *reply);
+/* Carries out the next command of the request, and appends its results to the reply. Returns false
+ * if there is no such command, or if its arguments are out of range. */
+bool ns_run_command(ns_endpoint *endpoint, ns_message *message);
 
 #endif

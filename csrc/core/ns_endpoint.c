@@ -11,41 +11,41 @@
 #define NO_SESSION 0xC0u
 #define REFUSED 0xE0u
 
+#define CAPACITIES (NS_MAX_SLOTS | NS_MAX_THRESHOLDS * 0x100UL | NS_MAX_ROWS * 0x10000UL)
+
 void ns_endpoint_init(ns_endpoint *endpoint, const ns_board *board) {
     endpoint->board = board;
     endpoint->reply_length = 0;
     endpoint->request.length = 0;
     endpoint->request.run = 0;
-    endpoint->request.started = false;
     endpoint->node.ready = false;
 }
 
-static uint8_t greet(ns_endpoint *endpoint, ns_cursor *request, ns_cursor *reply) {
+static uint8_t greet(ns_endpoint *endpoint, ns_message *message) {
     const ns_board *board = endpoint->board;
-    const uint32_t token = ns_take_word(request);
+    const uint32_t token = ns_take_bits(message, 32);
     if (endpoint->reply_length == 0) {
         endpoint->boot = token;
     }
-    ns_put_word(reply, token);
-    ns_put_byte(reply, NS_PROTOCOL_VERSION);
-    ns_put_word(reply, endpoint->boot);
-    ns_put_word(reply, board->build);
-    ns_put_word(reply,
-                board->receive_buffer < NS_FRAME_BYTES ? board->receive_buffer : NS_FRAME_BYTES);
-    ns_put_word(reply, NS_MAX_SLOTS);
-    ns_put_word(reply, NS_MAX_THRESHOLDS);
-    ns_put_word(reply, NS_MAX_ROWS);
-    ns_put_byte(reply, board->adc_bits);
-    ns_put_byte(reply, board->adc_channels);
-    for (uint8_t i = 0; i < NS_BOARD_NAME_BYTES && board->name[i] != '\0'; i++) {
-        ns_put_byte(reply, (uint8_t)board->name[i]);
+    ns_put_bits(message, token, 32);
+    ns_put_bits(message, (uint32_t)(NS_PROTOCOL_VERSION | CAPACITIES << 8), 32);
+    ns_put_bits(message, endpoint->boot, 32);
+    ns_put_bits(message, board->build, 32);
+    ns_put_bits(message,
+                board->receive_buffer < NS_FRAME_BYTES ? board->receive_buffer : NS_FRAME_BYTES, 8);
+    ns_put_bits(message, board->adc_bits, 8);
+    ns_put_bits(message, board->adc_channels, 8);
+    for (const char *letter = board->name; *letter != '\0'; letter++) {
+        ns_put_bits(message, (uint8_t)*letter, 8);
     }
     return GREETING;
 }
 
-static uint8_t run_commands(ns_endpoint *endpoint, ns_cursor *request, ns_cursor *reply) {
-    while (request->left > 0) {
-        if (!ns_run_command(endpoint, request, reply) || request->overrun || reply->overrun) {
+static uint8_t run_commands(ns_endpoint *endpoint, ns_message *message) {
+    while (message->request.left > 0) {
+        message->request.mask = 0;
+        message->reply.mask = 0;
+        if (!ns_run_command(endpoint, message) || message->refused) {
             return REFUSED;
         }
     }
@@ -53,30 +53,30 @@ static uint8_t run_commands(ns_endpoint *endpoint, ns_cursor *request, ns_cursor
 }
 
 static void answer(ns_endpoint *endpoint, uint8_t length) {
-    const ns_board *board = endpoint->board;
-    const uint8_t sequence = endpoint->request.body[0] & SEQUENCE;
-    const uint8_t kind = (uint8_t)(endpoint->request.body[0] - sequence);
+    uint8_t *request = ns_frame_body(&endpoint->request);
+    const uint8_t sequence = request[0] & SEQUENCE;
+    const uint8_t kind = (uint8_t)(request[0] - sequence);
     const uint8_t ahead = endpoint->reply_length == 0
                               ? SEQUENCE
                               : (uint8_t)((uint8_t)(sequence - endpoint->reply[0]) & SEQUENCE);
+    uint8_t *reply = endpoint->reply;
     if (kind > HELLO) {
         return; /* our own reply, from a line that echoes */
     }
-    if (kind == COMMANDS && ahead > 1) {
-        uint8_t notice[1 + NS_CRC_BYTES];
-        notice[0] = (uint8_t)(NO_SESSION | sequence);
-        ns_frame_write(notice, 1, board->send, board->context);
-        return;
-    }
     if (kind == HELLO || ahead == 1) {
-        ns_cursor request = {endpoint->request.body + 1, (uint8_t)(length - 1), 0, false};
-        ns_cursor reply = {endpoint->reply + 1, NS_BODY_BYTES - 1, 0, false};
-        const uint8_t outcome = kind == HELLO ? greet(endpoint, &request, &reply)
-                                              : run_commands(endpoint, &request, &reply);
-        endpoint->reply[0] = outcome | sequence;
-        endpoint->reply_length = (uint8_t)(NS_BODY_BYTES - reply.left);
+        ns_message message = {
+            {request, (uint8_t)(length - 1), 0}, {reply, NS_BODY_BYTES - 1, 0}, false};
+        reply[0] = sequence |
+                   (kind == HELLO ? greet(endpoint, &message) : run_commands(endpoint, &message));
+        endpoint->reply_length = (uint8_t)(NS_BODY_BYTES - message.reply.left);
     }
-    ns_frame_write(endpoint->reply, endpoint->reply_length, board->send, board->context);
+    length = endpoint->reply_length;
+    if (kind == COMMANDS && ahead > 1) {
+        reply = request; /* so that the kept reply survives */
+        reply[0] |= NO_SESSION;
+        length = 1;
+    }
+    ns_frame_write(reply, length, endpoint->board->send, endpoint->board->context);
 }
 
 void ns_endpoint_receive(ns_endpoint *endpoint, uint8_t byte) {

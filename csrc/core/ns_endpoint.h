@@ -17,10 +17,9 @@
 #include "ns_node.h"
 
 #define NS_PROTOCOL_VERSION 1
-#define NS_BOARD_NAME_BYTES 16
 
 typedef struct {
-    const char *name;        /* ASCII; the first NS_BOARD_NAME_BYTES are sent */
+    const char *name;        /* ASCII; cut short if the greeting has no room */
     uint32_t build;          /* tells one firmware image from another */
     uint16_t receive_buffer; /* bytes that the UART driver can hold unread; at least 48 */
     uint8_t adc_bits;        /* 0 without `sample` */

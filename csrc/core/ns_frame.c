@@ -20,13 +20,13 @@ static uint32_t crc32(const uint8_t *bytes, uint8_t length) {
 }
 
 static uint8_t finish(ns_frame_reader *reader) {
-    const uint8_t length = reader->length;
-    const bool whole = reader->run == 0 && length > NS_CRC_BYTES && length != UINT8_MAX;
+    const uint8_t length = (uint8_t)(reader->length - 1 - NS_CRC_BYTES);
+    const bool whole = reader->run == 0 && length <= NS_BODY_BYTES;
     reader->length = 0;
     reader->run = 0;
-    reader->started = false;
-    if (whole && crc32(reader->body, length) == CRC_OF_INTACT_FRAME) {
-        return (uint8_t)(length - NS_CRC_BYTES);
+    if (whole &&
+        crc32(ns_frame_body(reader), (uint8_t)(length + NS_CRC_BYTES)) == CRC_OF_INTACT_FRAME) {
+        return length;
     }
     return 0;
 }
@@ -36,17 +36,12 @@ uint8_t ns_frame_read(ns_frame_reader *reader, uint8_t byte) {
         return finish(reader);
     }
     if (reader->run == 0) {
-        /* Each COBS code but the first stands for a zero. */
-        reader->run = byte;
+        reader->run = byte; /* a COBS code, which stands for a zero */
         byte = 0;
     }
     reader->run--;
-    if (!reader->started) {
-        reader->started = true;
-    } else if (reader->length < sizeof reader->body) {
-        reader->body[reader->length++] = byte;
-    } else {
-        reader->length = UINT8_MAX;
+    if (reader->length < sizeof reader->bytes) {
+        reader->bytes[reader->length++] = byte;
     }
     return 0;
 }

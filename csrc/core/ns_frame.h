@@ -23,14 +23,18 @@ typedef void (*ns_send_byte)(void *context, uint8_t byte);
 
 /* All zeros is a reader that waits for a frame. */
 typedef struct {
-    uint8_t length; /* decoded so far; UINT8_MAX once the frame has proved too long */
+    uint8_t length; /* of `bytes` */
     uint8_t run;    /* bytes until the next COBS code */
-    bool started;
-    uint8_t body[NS_BODY_BYTES + NS_CRC_BYTES];
+    /* A zero for the first code, the body, its CRC, and a byte that only too long a frame fills. */
+    uint8_t bytes[1 + NS_BODY_BYTES + NS_CRC_BYTES + 1];
 } ns_frame_reader;
 
+static inline uint8_t *ns_frame_body(ns_frame_reader *reader) {
+    return reader->bytes + 1;
+}
+
 /* Takes any byte. Returns 0, or the length of the intact body that this byte completed, which stays
- * in reader->body until the next call. A zero byte always starts afresh. */
+ * at ns_frame_body until the next call. A zero byte always starts afresh. */
 uint8_t ns_frame_read(ns_frame_reader *reader, uint8_t byte);
 
 /* Sends 1 to NS_BODY_BYTES bytes as a frame. The CRC is stored after them, so leave room. */

@@ -1,27 +1,28 @@
-/* A request being read and its reply being written, as bits and as variable-length words. */
+/* A request being read and its reply being written, as streams of bits, low bits first. */
 #ifndef NS_MESSAGE_H
 #define NS_MESSAGE_H
 
 #include "ns_frame.h"
 
-/* A place in a body. Going past its end touches no memory: it sets `overrun`, and reads zeros. */
 typedef struct {
-    uint8_t *next;
-    uint8_t left; /* bytes from `next` to the end */
-    uint8_t mask; /* the next bit of next[-1], or 0 at a byte boundary */
-    bool overrun;
+    uint8_t *byte; /* the last one begun */
+    uint8_t left;  /* bytes after it */
+    uint8_t mask;  /* its next bit, or 0 to start a new byte */
 } ns_cursor;
 
-/* Bytes and words start at a byte boundary, skipping the rest of a byte begun by bits. */
-uint8_t ns_take_byte(ns_cursor *from);
-void ns_put_byte(ns_cursor *to, uint8_t byte);
+/* Going past the end of either body touches no memory there, and sets `refused`. */
+typedef struct {
+    ns_cursor request;
+    ns_cursor reply;
+    bool refused;
+} ns_message;
 
-/* Unsigned LEB128: seven bits a byte, low bits first, in at most five bytes. */
-uint32_t ns_take_word(ns_cursor *from);
-void ns_put_word(ns_cursor *to, uint32_t word);
+/* Takes up to 32 bits from the request, and gives them left-justified, as a code is. */
+uint32_t ns_take_bits(ns_message *message, uint8_t count);
 
-/* Up to 32 bits, low bits first. */
-uint32_t ns_take_bits(ns_cursor *from, uint8_t count);
-void ns_put_bits(ns_cursor *to, uint32_t bits, uint8_t count);
+uint8_t ns_take_byte(ns_message *message);
+
+/* Appends the low `count` of `bits` to the reply. */
+void ns_put_bits(ns_message *message, uint32_t bits, uint8_t count);
 
 #endif

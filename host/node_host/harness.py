@@ -13,6 +13,7 @@ from node_host.links.ports import PortLine, check_distinct
 from node_host.links.remote import RemoteNode
 from node_host.links.simulated import SimulatedLine
 from node_host.links.trace import Tracer, open_trace
+from node_host.protocol.channel import Traffic
 from node_host.protocol.journal import Progress
 from node_host.protocol.session import Session
 from node_host.wiring import Wiring
@@ -115,10 +116,9 @@ class Harness:
             assert greeting
             about = {"port": connection.line.url, "board": greeting.board, "build": greeting.build}
             nodes[name] = about | counts[name]
-        keys = next(iter(counts.values()), ())
         return {
             "bytes": sum(each.session.traffic.bytes for each in self._connections.values()),
-            **{key: sum(count[key] for count in counts.values()) for key in keys},
+            **{key: sum(count[key] for count in counts.values()) for key in asdict(Traffic())},
             "wire_seconds": self._dispatcher.wire_time,
             "nodes": nodes,
         }
@@ -129,7 +129,7 @@ class Harness:
             connection.stop()
         for connection in self._connections.values():
             connection.join()
-        return {name: each.session.journal.progress() for name, each in self._connections.items()}
+        return {name: each.session.journal.progress for name, each in self._connections.items()}
 
     def _connect(self, name: str, settings: Link, seed: int, resume: Progress | None) -> Connection:
         if name in self._lines:

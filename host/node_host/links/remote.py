@@ -1,12 +1,13 @@
 """A node at the far end of a line, behind the interface of every node."""
 
+from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
 
 from node_host.links.connection import Connection, Dispatcher
 from node_host.protocol.command import Command
-from node_host.protocol.commands import Ask, Load, Read, Sample, Tell, Trials, signed_words
+from node_host.protocol.commands import Ask, Load, Read, Sample, Tell, Trials, unpack_words
 from node_host.protocol.greeting import Greeting
 from node_sim.core.config import Config, Options, words_of
 from node_sim.core.node import Bits, Block, Reply
@@ -77,12 +78,13 @@ class RemoteNode:
 
         return reply
 
-    def _words_of(self, command: Ask | Read | Sample) -> Reply[Words]:
+    def _words_of(self, command: Command) -> Reply[Words]:
         wait = self._dispatcher.send(self._connection, command)
 
         def reply() -> Words:
             wait()
-            return np.array([command.words()], np.int32)
+            assert command.results is not None
+            return np.array([unpack_words(command.results)], np.int32)
 
         return reply
 
@@ -105,7 +107,7 @@ class _Memory:
         self._config = config
         self._words = word_count(config.options)
 
-    def load(self, state: list[int]) -> Command:
+    def load(self, state: Sequence[int]) -> Command:
         options, laws = words_of(self._config.options), words_of(self._config.laws)
         command = Load({Section.OPTIONS: options, Section.LAWS: laws, Section.STATE: state})
         command.memory = self
@@ -114,8 +116,8 @@ class _Memory:
     def save(self) -> Read:
         return Read(Section.STATE, self._words)
 
-    def restore(self, saved: bytes) -> list[Command]:
-        return [self.load(signed_words(saved, self._words))]
+    def restore(self, saved: bytes) -> Command:
+        return self.load(unpack_words(saved))
 
 
 def _pack(options: Options, task: Task, block: Block, bits_out: int) -> Trials:

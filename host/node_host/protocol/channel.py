@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from node_host.protocol.frames import FRAME_OVERHEAD, Damaged, FrameReader, encode_frame
-from node_host.protocol.words import encode_word
 
 BITS_A_BYTE = 10  # with the start and stop bits
 OVERHEAD = FRAME_OVERHEAD + 1  # and the header byte
@@ -53,6 +52,7 @@ class Channel:
         self.busy = False  # a request awaits its reply
         self.repeats = 0  # of the latest request
         self.deadline = 0.0  # when to repeat it
+        self.results = 0  # bytes that its reply must hold
         self._byte_seconds = BITS_A_BYTE / baud
         self._traffic = traffic
         self._trace = trace
@@ -60,7 +60,6 @@ class Channel:
         self._sequence = 0
         self._frame = b""
         self._token: bytes | None = None  # while the request is a HELLO
-        self._least_reply = 0
         self._wire_seconds = 0.0
         self._sent_at = 0.0
         self._slack = _FIRST_SLACK
@@ -68,20 +67,18 @@ class Channel:
 
     def hello(self, token: int, now: float) -> bytes:
         """Abandon any request, and greet. Only a reply that echoes `token` will be believed."""
-        self._token = encode_word(token)
+        self._token = token.to_bytes(4, "little")
         return self._begin(Kind.HELLO, self._token, 0, now)
 
-    def request(self, commands: bytes, least_results: int, now: float) -> bytes:
+    def request(self, commands: bytes, results: int, now: float) -> bytes:
         self._token = None
-        return self._begin(Kind.COMMANDS, commands, least_results, now)
+        return self._begin(Kind.COMMANDS, commands, results, now)
 
     def repeat(self, now: float) -> bytes:
         """The same frame again, for when the deadline has passed."""
         self.repeats += 1
         if self._token is None:
             self._traffic.retransmissions += 1
-            # A line is trusted until it loses frames, so that a slow node is never hurried.
-            self._slack = max(self._slack / 4, _LEAST_SLACK)
         if self._trace:
             self._trace(now, f"-> #{self._sequence} again")
         return self._transmit(now)
@@ -94,7 +91,7 @@ class Channel:
     def bytes_wanted(self) -> int:
         """The reply cannot be complete with fewer."""
         unfinished = len(self._reader.unfinished)
-        return max(1, self._least_reply - unfinished - (unfinished > 0))
+        return max(1, OVERHEAD + self.results - unfinished - (unfinished > 0))
 
     def receive(self, data: bytes, now: float) -> tuple[int, bytes] | None:
         """Return the kind and contents of the awaited reply, if `data` completes it."""
@@ -110,6 +107,9 @@ class Channel:
                 reply = body[0] & ~_SEQUENCE, contents
                 if not self.repeats:
                     self._lag += (now - self._sent_at - self._wire_seconds - self._lag) / 8
+                elif self._token is None:
+                    # A line is trusted until it loses frames, so that a slow node is not hurried.
+                    self._slack = max(self._slack / 4, _LEAST_SLACK)
             else:
                 if body[0] & ~_SEQUENCE == Kind.DONE and self._token is None:
                     # A second reply shows that a repeat was sent too soon.
@@ -129,11 +129,11 @@ class Channel:
             return body[1 + len(self._token) :]
         return None
 
-    def _begin(self, kind: Kind, contents: bytes, least_results: int, now: float) -> bytes:
+    def _begin(self, kind: Kind, contents: bytes, results: int, now: float) -> bytes:
         self._sequence = (self._sequence + 1) & _SEQUENCE
         self._frame = encode_frame(b"%c%b" % (kind | self._sequence, contents))
-        self._least_reply = OVERHEAD + least_results
-        self._wire_seconds = (len(self._frame) + self._least_reply) * self._byte_seconds
+        self.results = results
+        self._wire_seconds = (len(self._frame) + OVERHEAD + self.results) * self._byte_seconds
         self._traffic.frames += 1
         self.busy = True
         self.repeats = 0
@@ -141,11 +141,10 @@ class Channel:
 
     def _transmit(self, now: float) -> bytes:
         if self._token is None:
-            slack = min(self._slack * (1 + self.repeats // 4), _MOST_SLACK)
+            slack = min(self._slack * (1 + self.repeats**2 // 16), _MOST_SLACK)
         else:
             slack = _HELLO_SLACK
         self._sent_at = now
-        # Twice the wire time allows for a reply that is longer than the least.
-        self.deadline = now + 2 * self._wire_seconds + max(slack, 3 * self._lag)
+        self.deadline = now + self._wire_seconds + max(slack, 3 * self._lag)
         self._traffic.bytes_to_node += len(self._frame)
         return self._frame

@@ -2,16 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
-
-class Piece(NamedTuple):
-    """The part of a command that goes in one frame."""
-
-    request: bytes
-    items: int
-    least_results: int  # bytes
-    most_results: int
+Piece = tuple[bytes, int]  # the part of a request, or of its results, in one frame; and its items
 
 
 class Memory(Protocol):
@@ -19,16 +12,17 @@ class Memory(Protocol):
 
     def save(self) -> "Command": ...
 
-    def restore(self, saved: bytes) -> Sequence["Command"]:
-        """`saved` is the `results` of a save. The commands must work on a node just reset."""
+    def restore(self, saved: bytes) -> "Command":
+        """`saved` is the `results` of a save. The command must work on a node just reset."""
 
 
 class Command(ABC):
     """A run of items, such as words or trials, that may be cut between any two of them."""
 
     size: int  # items; at least 1
-    memory: Memory | None = None  # set by a command that configures the node
+    bits_out = 0  # of results for each item
     trial_bits = 0  # of readings and labels in each item
+    memory: Memory | None = None  # set by a command that configures the node
     results: bytes | None = None  # once done: what one unlimited frame would have returned
 
     @property
@@ -37,16 +31,8 @@ class Command(ABC):
         """Equal for equal commands, however they are cut."""
 
     @abstractmethod
-    def encode(self, start: int, room: int, reply_room: int) -> Piece | None:
-        """As many items from `start` on as fit, or None if not even one does."""
-
-    @abstractmethod
-    def end_of_results(self, reply: bytes, offset: int, items: int) -> int:
-        """Where the results of `items` items end, if they start at `offset`."""
-
-    def join(self, parts: Sequence[tuple[bytes, int]]) -> bytes:
-        """Put together the results of every piece, each given with its number of items."""
-        return b"".join([results for results, _ in parts])
+    def encode(self, start: int, most: int, room: int) -> Piece | None:
+        """Up to `most` items from `start` on, in `room` bytes, or None if not even one fits."""
 
     @abstractmethod
     def describe(self, start: int, items: int) -> str:
@@ -54,3 +40,16 @@ class Command(ABC):
 
     @abstractmethod
     def describe_results(self, results: bytes, items: int) -> str: ...
+
+    def result_bytes(self, items: int) -> int:
+        return (items * self.bits_out + 7) // 8
+
+    def join(self, parts: Sequence[Piece]) -> bytes:
+        """Put together the results of every piece."""
+        if len(parts) == 1 or not self.bits_out:
+            return parts[0][0]
+        joined = 0
+        for results, items in reversed(parts):
+            bits = items * self.bits_out
+            joined = joined << bits | int.from_bytes(results, "little") & (1 << bits) - 1
+        return joined.to_bytes(self.result_bytes(self.size), "little")

@@ -1,15 +1,16 @@
 """The commands that a node understands. csrc/core/ns_commands.c is the other end."""
 
+import struct
 from collections.abc import Mapping, Sequence
 from enum import IntEnum
 
 from node_host.protocol.command import Command, Piece
-from node_host.protocol.errors import PeerError
-from node_host.protocol.words import LONGEST_WORD, decode_words, encode_word
-from node_sim.core.terms import Section
+from node_sim.core.terms import Operation, Section, Task
 
-MOST_ITEMS = 255  # a count is one byte
+_WORD_BYTES = 4
+_MOST_TRIALS = 255  # their count is one byte
 _TRIALS_HEADER = 3
+_WORDS_HEADER = struct.Struct("<BBH")  # opcode and section, count, first index
 
 
 class Opcode(IntEnum):
@@ -24,73 +25,68 @@ class Opcode(IntEnum):
     SAMPLE = 0x70
 
 
+_COMMIT = bytes([Opcode.COMMIT, 0])
+
+
+def pack_words(words: Sequence[int]) -> bytes:
+    return struct.pack(f"<{len(words)}i", *words)
+
+
+def unpack_words(data: bytes) -> tuple[int, ...]:
+    return struct.unpack(f"<{len(data) // _WORD_BYTES}i", data)
+
+
 class _GivesWords(Command):
-    words_an_item = 0
-
-    def end_of_results(self, reply: bytes, offset: int, items: int) -> int:
-        return decode_words(reply, items * self.words_an_item, offset)[1]
-
-    def words(self) -> list[int]:
-        """The results, as signed words."""
-        assert self.results is not None
-        return signed_words(self.results, self.size * self.words_an_item)
-
     def describe_results(self, results: bytes, items: int) -> str:
-        return " ".join(map(str, signed_words(results, items * self.words_an_item))) or "done"
-
-
-def signed_words(results: bytes, count: int) -> list[int]:
-    return [word - (word >> 31 << 32) for word in decode_words(results, count)[0]]
+        return " ".join(map(str, unpack_words(results))) or "done"
 
 
 class Load(_GivesWords):
     """Write whole sections, then commit them. The commit is the last item."""
 
     def __init__(self, sections: Mapping[Section, Sequence[int]]) -> None:
-        self._items = [
-            (section, index, word)
-            for section, words in sections.items()
-            for index, word in enumerate(words)
-        ]
-        self.size = len(self._items) + 1
+        self._sections = sections
+        self.size = sum(map(len, sections.values())) + 1
 
     @property
     def fingerprint(self) -> bytes:
-        return b"".join(encode_word(word) for _, _, word in self._items)
+        return b"".join(map(pack_words, self._sections.values()))
 
-    def encode(self, start: int, room: int, reply_room: int) -> Piece | None:
-        request = bytearray()
-        end, count_at = start, 0
-        for section, index, word in self._items[start:]:
-            new_run = end == start or index == 0
-            header = b"%c%b\0" % (Opcode.WRITE | section, encode_word(index)) if new_run else b""
-            encoded = encode_word(word)
-            if len(request) + len(header) + len(encoded) > room:
+    def encode(self, start: int, most: int, room: int) -> Piece | None:
+        request, items = b"", 0
+        for section, index, words in self._runs(start, most):
+            count = min(len(words), (room - len(request) - _WORDS_HEADER.size) // _WORD_BYTES)
+            if count > 0:
+                request += _WORDS_HEADER.pack(Opcode.WRITE | section, count, index)
+                request += pack_words(words[:count])
+                items += count
+            if count < len(words):
                 break
-            if new_run:
-                request += header
-                count_at = len(request) - 1
-            request += encoded
-            request[count_at] += 1
-            end += 1
-        if end == len(self._items) and len(request) < room:
-            request.append(Opcode.COMMIT)
-            end += 1
-        return Piece(bytes(request), end - start, 0, 0) if end > start else None
+        if start + items == self.size - 1 and len(request) + len(_COMMIT) <= room:
+            return request + _COMMIT, items + 1
+        return (request, items) if items else None
 
     def describe(self, start: int, items: int) -> str:
-        parts: list[str] = []
-        for section, index, word in self._items[start : start + items]:
-            if index == 0 or not parts:
-                parts.append(f"write {section.name.lower()}[{index}:]")
-            parts.append(str(word))
-        return " ".join([*parts, "commit"] if start + items == self.size else parts)
+        parts = [
+            f"write {section.name.lower()}[{index}:] {' '.join(map(str, words))}"
+            for section, index, words in self._runs(start, items)
+        ]
+        return "; ".join(parts + ["commit"] * (start + items == self.size))
+
+    def _runs(self, start: int, items: int) -> list[tuple[Section, int, Sequence[int]]]:
+        runs = []
+        for section, words in self._sections.items():
+            index = max(start, 0)
+            if chosen := words[index : max(start + items, 0)]:
+                runs.append((section, index, chosen))
+            start -= len(words)
+        return runs
 
 
 class Read(_GivesWords):
     """Read the first `size` words of a section."""
 
-    words_an_item = 1
+    bits_out = 32
 
     def __init__(self, section: Section, size: int) -> None:
         self.size = size
@@ -98,14 +94,11 @@ class Read(_GivesWords):
 
     @property
     def fingerprint(self) -> bytes:
-        return bytes([Opcode.READ | self._section]) + encode_word(self.size)
+        return pack_words([Opcode.READ | self._section, self.size])
 
-    def encode(self, start: int, room: int, reply_room: int) -> Piece | None:
-        count = min(self.size - start, reply_room // LONGEST_WORD)
-        request = b"%c%b%c" % (Opcode.READ | self._section, encode_word(start), count)
-        if count == 0 or len(request) > room:
-            return None
-        return Piece(request, count, count, count * LONGEST_WORD)
+    def encode(self, start: int, most: int, room: int) -> Piece | None:
+        request = _WORDS_HEADER.pack(Opcode.READ | self._section, most, start)
+        return (request, most) if len(request) <= room else None
 
     def describe(self, start: int, items: int) -> str:
         return f"read {self._section.name.lower()}[{start}:{start + items}]"
@@ -114,7 +107,7 @@ class Read(_GivesWords):
 class _Indivisible(_GivesWords):
     size = 1
 
-    def __init__(self, request: bytes, description: tuple[object, ...]) -> None:
+    def __init__(self, request: bytes, *description: object) -> None:
         self._request = request
         self._description = description
 
@@ -122,98 +115,78 @@ class _Indivisible(_GivesWords):
     def fingerprint(self) -> bytes:
         return self._request
 
-    def encode(self, start: int, room: int, reply_room: int) -> Piece | None:
-        piece = Piece(self._request, 1, self.words_an_item, self.words_an_item * LONGEST_WORD)
-        return piece if len(piece.request) <= room and piece.most_results <= reply_room else None
+    def encode(self, start: int, most: int, room: int) -> Piece | None:
+        return (self._request, 1) if len(self._request) <= room else None
 
     def describe(self, start: int, items: int) -> str:
         return " ".join(str(getattr(part, "name", part)).lower() for part in self._description)
 
 
 class Tell(_Indivisible):
-    """An operation that takes a pair of words, or nothing."""
+    """An operation that takes a pair of words, or ignores it."""
 
-    def __init__(self, operation: int, index: int, first: int = 0, second: int = 0) -> None:
-        request = bytes([Opcode.TELL | operation, index]) + encode_word(first) + encode_word(second)
-        super().__init__(request, (operation, index, first, second))
+    def __init__(self, operation: Operation, index: int, first: int = 0, second: int = 0) -> None:
+        request = struct.pack("<BBii", Opcode.TELL | operation, index, first, second)
+        super().__init__(request, operation, index, first, second)
 
 
 class Ask(_Indivisible):
     """An operation that gives a pair of words."""
 
-    words_an_item = 2
+    bits_out = 64
 
-    def __init__(self, operation: int, index: int) -> None:
-        super().__init__(bytes([Opcode.ASK | operation, index]), (operation, index))
+    def __init__(self, operation: Operation, index: int) -> None:
+        super().__init__(bytes([Opcode.ASK | operation, index]), operation, index)
 
 
 class Sample(_Indivisible):
     """Gives the ADC's count on a channel, and 1 if the button is down."""
 
-    words_an_item = 2
+    bits_out = 64
 
     def __init__(self, channel: int) -> None:
-        super().__init__(bytes([Opcode.SAMPLE | channel]), ("sample", channel))
+        super().__init__(bytes([Opcode.SAMPLE, channel]), "sample", channel)
 
 
 class Trials(Command):
     """One task on a block of trials. `packed` holds `bits_in` bits for each, low bits first."""
 
     def __init__(
-        self, task: int, signals: int, size: int, packed: bytes, bits_in: int, bits_out: int
+        self, task: Task, signals: int, size: int, packed: bytes, bits_in: int, bits_out: int
     ) -> None:
         self.size = size
+        self.bits_out = bits_out
         self._task = task
         self._header = bytes([Opcode.TRIALS | signals, task])
-        self._packed = int.from_bytes(packed, "little")
+        self._packed = packed
         self._bits_in = bits_in
-        self._bits_out = bits_out
 
     @property
     def fingerprint(self) -> bytes:
-        return self._header + encode_word(self.size) + self._slice(0, self.size)
+        return self._header + pack_words([self.size]) + self._packed
 
-    def encode(self, start: int, room: int, reply_room: int) -> Piece | None:
-        count = min(self.size - start, MOST_ITEMS, (room - _TRIALS_HEADER) * 8 // self._bits_in)
-        if self._bits_out:
-            count = min(count, reply_room * 8 // self._bits_out)
+    def encode(self, start: int, most: int, room: int) -> Piece | None:
+        count = min(most, _MOST_TRIALS, (room - _TRIALS_HEADER) * 8 // self._bits_in)
         if count <= 0:
             return None
-        results = (count * self._bits_out + 7) // 8
-        request = b"%b%c%b" % (self._header, count, self._slice(start, count))
-        return Piece(request, count, results, results)
-
-    def end_of_results(self, reply: bytes, offset: int, items: int) -> int:
-        end = offset + (items * self._bits_out + 7) // 8
-        if end > len(reply):
-            raise PeerError("sent too short a reply; flash it with this release's firmware")
-        return end
-
-    def join(self, parts: Sequence[tuple[bytes, int]]) -> bytes:
-        if not self._bits_out:
-            return b""
-        joined = 0
-        for results, items in reversed(parts):
-            bits = items * self._bits_out
-            joined = joined << bits | int.from_bytes(results, "little") & (1 << bits) - 1
-        return joined.to_bytes((self.size * self._bits_out + 7) // 8, "little")
+        return b"%b%c%b" % (self._header, count, self._slice(start, count)), count
 
     def describe(self, start: int, items: int) -> str:
         trials = _fields(self._slice(start, items), items, self._bits_in)
-        task = str(getattr(self._task, "name", self._task)).lower()
+        task = "+".join(str(part.name).lower() for part in self._task)
         return f"{task} x{items}: {' '.join(f'{trial:x}' for trial in trials)}"
 
     def describe_results(self, results: bytes, items: int) -> str:
-        width = self._bits_out
+        width = self.bits_out
         if not width:
             return "done"
         outputs = [f"{output:0{width}b}" for output in _fields(results, items, width)]
         return ("" if width == 1 else " ").join(outputs)
 
     def _slice(self, start: int, count: int) -> bytes:
-        bits = count * self._bits_in
-        chosen = self._packed >> start * self._bits_in & (1 << bits) - 1
-        return chosen.to_bytes((bits + 7) // 8, "little")
+        first, bits = start * self._bits_in, count * self._bits_in
+        around = int.from_bytes(self._packed[first // 8 : (first + bits + 7) // 8], "little")
+        return (around >> first % 8 & (1 << bits) - 1).to_bytes((bits + 7) // 8, "little")
 
 
 def _fields(packed: bytes, count: int, width: int) -> list[int]:

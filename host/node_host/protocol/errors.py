@@ -1,4 +1,8 @@
+"""The node's faults, as opposed to ours."""
+
 from node_sim.errors import NodeSimError
+
+REFLASH = "give it this release's firmware, with `node-sim flash`"
 
 
 class PeerError(NodeSimError):

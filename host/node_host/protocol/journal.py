@@ -1,14 +1,12 @@
 """What the host remembers of a node, to rebuild it after a reset or in a later process."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from node_host.protocol.command import Command, Memory
-from node_host.protocol.errors import PeerError
 from node_sim.errors import InputError
 
-_OTHER_RUN = "The saved progress belongs to another run. Resume with the same scenario and seed."
+OTHER_RUN = "the saved progress is another run's; resume with the same scenario, settings and seeds"
 
 
 @dataclass(frozen=True)
@@ -17,42 +15,35 @@ class Progress:
 
     commands: int = 0
     checksum: int = 0  # of those commands
-    results: bytes = b""
+    results: tuple[bytes, ...] = ()  # in a few stretches
     state: bytes = b""
 
 
 class Journal:
-    """The last checkpoint of a node, and the commands that it has carried out since."""
+    """The last checkpoint of a node, and the commands that it has carried out since.
 
-    def __init__(self, resume: Progress) -> None:
+    A resumed run starts again from the top, and is answered from `progress` until it gets there.
+    """
+
+    def __init__(self, progress: Progress) -> None:
+        self.progress = progress  # replaced whole, so that Ctrl-C never finds it half made
         self.memory: Memory | None = None  # as of the last command recorded
-        self._resume = resume
-        self._recalled_bytes = 0
-        self._commands = 0
-        self._checksum = 0
-        self._results = bytearray(resume.results)
-        self._state = resume.state
-        self._restore: Sequence[Command] = ()
+        self.to_recall = progress.commands
+        self._unrecalled = memoryview(b"".join(progress.results))
+        self._recalled_checksum = 0
+        self._saved_memory: Memory | None = None  # as of the checkpoint
         self._since: list[Command] = []
 
-    @property
-    def recalling(self) -> bool:
-        """A resumed run starts again from the top, and is answered from memory at first."""
-        return self._commands < self._resume.commands
-
     def recall(self, command: Command) -> None:
-        saved, start = self._resume, self._recalled_bytes
-        try:
-            self._recalled_bytes = command.end_of_results(saved.results, start, command.size)
-        except PeerError as error:
-            raise InputError(_OTHER_RUN) from error
-        command.results = saved.results[start : self._recalled_bytes]
-        self.memory = command.memory or self.memory
-        self._count(command)
-        if not self.recalling:
-            if self._checksum != saved.checksum or self.memory is None:
-                raise InputError(_OTHER_RUN)
-            self._restore = self.memory.restore(saved.state)
+        length = command.result_bytes(command.size)
+        command.results = bytes(self._unrecalled[:length])
+        self._unrecalled = self._unrecalled[length:]
+        self._saved_memory = command.memory or self._saved_memory
+        self._recalled_checksum = zlib.crc32(command.fingerprint, self._recalled_checksum)
+        self.to_recall -= 1
+        differs = not self.to_recall and self._recalled_checksum != self.progress.checksum
+        if differs or len(command.results) < length:
+            raise InputError(OTHER_RUN)
 
     def record(self, command: Command) -> None:
         self.memory = command.memory or self.memory
@@ -60,25 +51,17 @@ class Journal:
             self._since.append(command)
 
     def checkpoint(self, state: bytes) -> None:
-        assert self.memory
-        for command in self._since:
-            self._count(command)
-            self._results += command.results or b""
-        self._since.clear()
-        self._state = state
-        self._restore = self.memory.restore(state)
+        earlier, since = self.progress, self._since
+        checksum = zlib.crc32(b"".join([each.fingerprint for each in since]), earlier.checksum)
+        stretches = [*earlier.results, b"".join([each.results or b"" for each in since])]
+        # Merging like sizes keeps both the copying and the number of stretches logarithmic.
+        while len(stretches) > 1 and len(stretches[-2]) <= 2 * len(stretches[-1]):
+            stretches[-2:] = [stretches[-2] + stretches[-1]]
+        self.progress = Progress(earlier.commands + len(since), checksum, tuple(stretches), state)
+        self._saved_memory, self._since = self.memory, []
 
-    def rewind(self) -> tuple[Sequence[Command], list[Command]]:
-        """Return the commands that restore the checkpoint, and those to record again after it."""
+    def rewind(self) -> tuple[Command | None, list[Command]]:
+        """Return the command that restores the checkpoint, and those to record again after it."""
         since, self._since = self._since, []
-        self.memory = self._restore[0].memory if self._restore else None
-        return self._restore, since
-
-    def progress(self) -> Progress:
-        if self.recalling:
-            return self._resume
-        return Progress(self._commands, self._checksum, bytes(self._results), self._state)
-
-    def _count(self, command: Command) -> None:
-        self._commands += 1
-        self._checksum = zlib.crc32(command.fingerprint, self._checksum)
+        self.memory = self._saved_memory
+        return self.memory.restore(self.progress.state) if self.memory else None, since

@@ -4,9 +4,10 @@ from collections import deque
 from collections.abc import Iterable, Sequence
 from random import Random
 
-from node_host.protocol.channel import OVERHEAD, Channel, Kind, Trace, Traffic
+from node_host.protocol.channel import BITS_A_BYTE, OVERHEAD, Channel, Kind, Trace, Traffic
 from node_host.protocol.command import Command, Piece
-from node_host.protocol.errors import PeerError
+from node_host.protocol.errors import REFLASH, PeerError
+from node_host.protocol.frames import LONGEST_FRAME
 from node_host.protocol.greeting import Greeting
 from node_host.protocol.journal import Journal, Progress
 
@@ -16,8 +17,8 @@ _SAFE_FRAME, _FRAME_GROWTH = 63, 8
 
 # Frames between checkpoints. Each reset halves the number, so that a node that resets often still
 # gets from one checkpoint to the next.
-_MOST_FRAMES_APART, _LEAST_FRAMES_APART = 256, 4
-_WORDS_A_FRAME = 8  # of state; a larger state is saved less often, to keep the cost near 3%
+_MOST_FRAMES_APART, _LEAST_FRAMES_APART = 128, 4
+_SMALL_STATE = 64  # words; a larger one is saved less often, to keep the cost near 3%
 
 # After this many resets with no checkpoint between them, replies no longer count as progress.
 _FRUITLESS_RESETS = 8
@@ -39,6 +40,7 @@ class Session:
         self.journal = Journal(resume or Progress())
         self.greeting: Greeting | None = None
         self._timeout = timeout
+        self._patience = timeout + 2 * LONGEST_FRAME * BITS_A_BYTE / baud
         self._tokens = tokens
         self._trace = trace
         self._greeted = False
@@ -48,24 +50,24 @@ class Session:
         self._frames_apart = _MOST_FRAMES_APART
         self._frames_since_checkpoint = 0
         self._queue: deque[Command] = deque()
-        self._restoring = 0  # this many commands at the head of the queue restore a checkpoint
-        self._saving: Command | None = None  # or this one takes the next
+        self._restoring: Command | None = None  # the head of the queue, if it restores a checkpoint
+        self._saving: Command | None = None  # or if it takes the next
         self._head_items = 0  # acknowledged so far, of the command at the head
-        self._head_parts: list[tuple[bytes, int]] = []
-        self._in_flight: list[Piece] = []
+        self._head_parts: list[Piece] = []
+        self._in_flight: list[int] = []  # how many items of each command, from the head on
 
     @property
     def idle(self) -> bool:
         return self._greeted and not self._queue
 
     def submit(self, commands: Iterable[Command], now: float) -> None:
-        self._give_up_at = now + self._timeout
+        self._give_up_at = now + self._patience
         for command in commands:
-            if not self.journal.recalling:
+            if not self.journal.to_recall:
                 self._queue.append(command)
                 continue
             self.journal.recall(command)
-            if not self.journal.recalling:
+            if not self.journal.to_recall:
                 self._rewind()
 
     def poll(self, now: float) -> bytes:
@@ -97,9 +99,9 @@ class Session:
         else:
             self._note(now, f"<- #{self.channel.sequence} refused")
             refused = self._describe_frame()[:200]
-            raise PeerError(f"refused a request ({refused}); flash it with this release's firmware")
+            raise PeerError(f"refused a request ({refused}); {REFLASH}")
         if self._fruitless_resets < _FRUITLESS_RESETS:
-            self._give_up_at = now + self._timeout
+            self._give_up_at = now + self._patience
 
     def start_over(self, now: float, reason: str) -> None:
         """Whatever answers next may be any node in any state: greet it, restore it and replay."""
@@ -110,7 +112,7 @@ class Session:
             self.traffic.recoveries += 1
             self._fruitless_resets += 1
             self._frames_apart = max(self._frames_apart // 2, _LEAST_FRAMES_APART)
-            if not self.journal.recalling:
+            if not self.journal.to_recall:
                 self._rewind()
 
     def check_deadline(self, now: float) -> None:
@@ -119,7 +121,10 @@ class Session:
         if self._fruitless_resets >= _FRUITLESS_RESETS:
             raise PeerError("keeps resetting; check its power supply and cable")
         if self.greeting is not None:
-            raise PeerError(f"has not answered for {self._timeout:g} s; check its cable and power")
+            raise PeerError(
+                f"has not answered for {self._timeout:g} s (link.timeout); "
+                "check its cable and power"
+            )
         heard = self.traffic.bytes_from_node
         sign = f"sent {heard} bytes but no greeting" if heard else "sent no greeting"
         raise PeerError(
@@ -128,65 +133,71 @@ class Session:
         )
 
     def _rewind(self) -> None:
-        for _ in range(self._restoring + (self._saving is not None)):
+        if self._restoring or self._saving:
             self._queue.popleft()
-        restore, replay = self.journal.rewind()
-        self._queue.extendleft(reversed([*restore, *replay]))
-        self._restoring, self._saving = len(restore), None
+        self._saving = None
+        self._restoring, replay = self.journal.rewind()
+        self._queue.extendleft(reversed(replay))
+        if self._restoring:
+            self._queue.appendleft(self._restoring)
         self._head_items, self._head_parts = 0, []
         self._frames_since_checkpoint = 0
 
-    def _checkpoint_due(self) -> bool:
+    def _due_checkpoint(self) -> Command | None:
         memory = self.journal.memory
-        if self._frames_since_checkpoint < self._frames_apart or memory is None or self._restoring:
-            return False
-        saving_frames = memory.save().size // _WORDS_A_FRAME
-        return self._frames_since_checkpoint >= self._frames_apart * max(1, saving_frames // 8)
+        if self._frames_since_checkpoint < self._frames_apart or self._saving or memory is None:
+            return None
+        save = memory.save()
+        apart = self._frames_apart * max(1, save.size // _SMALL_STATE)
+        return save if self._frames_since_checkpoint >= apart else None
 
     def _next_frame(self, now: float) -> bytes:
-        due = self._saving is None and self._checkpoint_due()
-        if due and self._head_items == 0 and self.journal.memory:
-            self._saving, due = self.journal.memory.save(), False
-            self._queue.appendleft(self._saving)
-        room = reply_room = self._frame_bytes - OVERHEAD
-        start, least_results = self._head_items, 0
-        self._in_flight = pieces = []
+        due = self._due_checkpoint()
+        if due and self._head_items == 0:
+            self._queue.appendleft(due)
+            self._saving, due = due, None
+        room = self._frame_bytes - OVERHEAD
+        start, request, results = self._head_items, b"", 0
+        self._in_flight = []
         for command in self._queue:
-            piece = command.encode(start, room, reply_room)
+            most = command.size - start
+            if command.bits_out:
+                most = min(most, (room - results) * 8 // command.bits_out)
+            piece = command.encode(start, most, room - len(request)) if most else None
             if piece is None:
                 break
-            pieces.append(piece)
-            least_results += piece.least_results
-            if due or start + piece.items < command.size:
+            encoded, items = piece
+            request += encoded
+            results += command.result_bytes(items)
+            self._in_flight.append(items)
+            if due or start + items < command.size:
                 break
-            room -= len(piece.request)
-            reply_room -= piece.most_results
             start = 0
-        assert pieces, "one item of any command fits the smallest frame"
-        frame = self.channel.request(b"".join([p.request for p in pieces]), least_results, now)
+        assert request, "one item of any command fits the smallest frame"
+        frame = self.channel.request(request, results, now)
         if self._trace:
             self._trace(now, f"-> #{self.channel.sequence} {self._describe_frame()}")
         return frame
 
     def _take_results(self, reply: bytes, now: float) -> None:
+        if len(reply) != self.channel.results:
+            raise PeerError(
+                f"sent {len(reply)} bytes of results for {self.channel.results}; {REFLASH}"
+            )
         offset = 0
         described = []
         self._frames_since_checkpoint += not self._restoring
-        for piece in self._in_flight:
+        for items in self._in_flight:
             command = self._queue[0]
-            end = command.end_of_results(reply, offset, piece.items)
-            self._head_parts.append((reply[offset:end], piece.items))
+            results = reply[offset : offset + command.result_bytes(items)]
+            offset += len(results)
+            self._head_parts.append((results, items))
             if self._trace:
-                described.append(command.describe_results(reply[offset:end], piece.items))
-            offset = end
-            self._head_items += piece.items
+                described.append(command.describe_results(results, items))
+            self._head_items += items
             if self._head_items == command.size:
                 self._complete(self._queue.popleft(), self._head_parts)
                 self._head_items, self._head_parts = 0, []
-        if offset != len(reply):
-            raise PeerError(
-                "sent a reply of the wrong length; flash it with this release's firmware"
-            )
         if self._trace:
             self._trace(now, f"<- #{self.channel.sequence} {'; '.join(described)}")
         assert self.greeting
@@ -196,10 +207,10 @@ class Session:
             self._frame_bytes += _FRAME_GROWTH
         self._frame_bytes = min(self._frame_bytes, self.greeting.buffer)
 
-    def _complete(self, command: Command, parts: Sequence[tuple[bytes, int]]) -> None:
+    def _complete(self, command: Command, parts: Sequence[Piece]) -> None:
         results = command.join(parts)
-        if self._restoring:
-            self._restoring -= 1
+        if command is self._restoring:
+            self._restoring = None
         elif command is self._saving:
             self.journal.checkpoint(results)
             self._saving = None
@@ -219,8 +230,8 @@ class Session:
     def _describe_frame(self) -> str:
         starts = [self._head_items] + [0] * len(self._in_flight)
         return "; ".join(
-            command.describe(start, piece.items)
-            for command, start, piece in zip(self._queue, starts, self._in_flight, strict=False)
+            command.describe(start, items)
+            for command, start, items in zip(self._queue, starts, self._in_flight, strict=False)
         )
 
     def _note(self, now: float, text: str) -> None:
