@@ -3,27 +3,31 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from itertools import islice, pairwise
+from functools import partial
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Literal, TypeVar, get_args
+from typing import TypeVar
 
 from node_sim import theory
+from node_sim.engines import Engine as Engine
+from node_sim.engines import make_node, scenario_for
 from node_sim.errors import InputError
 from node_sim.limits import MAX_SEED, MAX_SEEDS, MAX_THREADS
 from node_sim.result import Result, Runs, collect
 from node_sim.scenario import Scenario, load
 from node_sim.training.batch import LANES, Batch, core_count
+from node_sim.training.executor import execute
 from node_sim.training.plan import Plan, plan_training
 from node_sim.training.readout import Outcome
 
 T = TypeVar("T")
-Engine = Literal["core", "mirror", "float"]
 ScenarioLike = Scenario | str | Path
 Progress = Callable[[float], object]  # is told the share of the job that is done
 
 HISTORY_SEEDS = 128  # a history covers at least this many, where there are as many
 _PART_STEPS = 2**26  # nodes times trials times seeds, which take a fraction of a second
 _PART_WORDS = 2**20
+_PYTHON_LANES = 512
 
 
 def run(
@@ -40,22 +44,62 @@ def run(
     """Train a scenario on seeds `seed` to `seed + seeds - 1`, and score each run.
 
     `scenario` is a Scenario, a TOML file or a built-in name, and `settings` overrides its dotted
-    keys. `jobs` is the number of threads, by default one for each core. With `history`, the result
-    also holds the rules along the way.
+    keys. `engine` is the C core, its fxpmath mirror, or the mirror's code in floating point. `jobs`
+    is the number of the core's threads, by default one for each processor. With `history`, the
+    result also holds the rules along the way.
     """
-    if engine not in get_args(Engine):
-        raise InputError(f"there is no engine {engine!r}; choose {', '.join(get_args(Engine))}")
-    chosen, plan = seed_range(seed, seeds), plan_training(as_scenario(scenario, settings))
+    chosen, threads = seed_range(seed, seeds), thread_count(jobs)
+    plan = plan_training(scenario_for(engine, as_scenario(scenario, settings)))
+    if engine != "core":
+        outcomes = train_in_python(plan, chosen, engine, history=history, progress=progress)
+        return collect(plan, chosen, engine, ((each, Runs.of(plan, each)) for each in outcomes))
     batch = Batch([plan])
 
     def train(part: range) -> tuple[Outcome, Runs]:
         (outcome,) = batch.run(part, history=history and part.start < seed + HISTORY_SEEDS)
         return outcome, Runs.of(plan, outcome)
 
-    threads = thread_count(jobs)
     parts = split_seeds([plan], chosen, threads, HISTORY_SEEDS if history else None)
     done = in_threads(train, parts, threads, batch.cancel, progress)
     return collect(plan, chosen, engine, done)
+
+
+def train_in_python(
+    plan: Plan,
+    seeds: range,
+    engine: Engine,
+    *,
+    history: bool = False,
+    progress: Progress | None = None,
+) -> Iterator[Outcome]:
+    """Train an engine's nodes through the executor, a bounded number of seeds at a time."""
+    traced = seeds[: HISTORY_SEEDS if history else 0]
+    advance = trial_counter(plan, seeds, progress)
+    for part in chain(split_lanes(plan, traced), split_lanes(plan, seeds[len(traced) :])):
+        nodes = [make_node(engine) for _ in plan.setups]
+        yield execute(plan, nodes, part, history=part.start in traced, advance=advance(part))
+
+
+def split_lanes(plan: Plan, seeds: range) -> Iterator[range]:
+    """Parts that are small enough to be the lanes of nodes in the executor."""
+    words = sum(len(setup.start) for setup in plan.setups.values())
+    most = min(max(_PART_WORDS // words, 1), _PYTHON_LANES)
+    return (seeds[first : first + most] for first in range(0, len(seeds), most))
+
+
+def trial_counter(
+    plan: Plan, seeds: range, progress: Progress | None
+) -> Callable[[range], Callable[[int], None]]:
+    """Gives, for each part of the seeds, an `advance` for the executor that tells `progress`."""
+    done = 0
+
+    def advance(part: range, trials: int) -> None:
+        nonlocal done
+        done += trials * len(part)
+        if progress:
+            progress(done / (plan.trials * len(seeds)))
+
+    return lambda part: partial(advance, part)
 
 
 def solve(scenario: ScenarioLike, settings: Mapping[str, object] | None = None) -> theory.Solution:
