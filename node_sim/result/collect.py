@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from node_sim.diagnosis import Diagnosis, diagnose, observe_signals
 from node_sim.recording import Recording, fit_baselines, losses
 from node_sim.result.result import History, Result
 from node_sim.result.runs import Runs, concatenate, score_rule, take
@@ -43,6 +44,9 @@ def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome
         rule = rule_of(plan.scenario, plan.setups, concatenate(histories))
         history = History(checkpoint_trials(plan.schedule), rule, score_rule(plan, rule)[0])
         result = replace(result, history=history)
+    if engine != "float":
+        signals = observe_signals(plan, seeds.start, result.states)
+        result = replace(result, diagnosis=Diagnosis(diagnose(plan, result.states), signals))
     if engine != "float" and (median := result.median_seed) not in kept:
         (again,) = Batch([plan]).run(range(median, median + 1))
         result = replace(result, states=concatenate([result.states, again.states]))

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from node_sim.core.state import Words
+from node_sim.diagnosis import Diagnosis
 from node_sim.errors import InputError
 from node_sim.recording import decide, read_readings
 from node_sim.recording.arrays import columns_of
@@ -47,6 +48,7 @@ class Result:
     notes: list[str] = field(default_factory=list)
     links: list[dict[str, Any]] | None = None  # each run's traffic
     history: History | None = None
+    diagnosis: Diagnosis = field(default_factory=Diagnosis)
 
     @property
     def rule(self) -> Rule:

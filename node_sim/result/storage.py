@@ -14,6 +14,7 @@ from node_sim import __version__
 from node_sim.core.config import Config
 from node_sim.core.native import CoreNode
 from node_sim.core.state import DIGEST_BYTES, Words, digests_of, word_count
+from node_sim.diagnosis import Diagnosis
 from node_sim.errors import InputError
 from node_sim.recording import Confusion
 from node_sim.result.result import Result
@@ -41,6 +42,7 @@ def heading(result: Result) -> dict[str, Any]:
         **{key: value for key, value in optional.items() if value},
         "summary": result.summary(),
         "notes": result.notes,
+        "diagnosis": result.diagnosis.to_dict(),
     }
 
 
@@ -101,6 +103,7 @@ def _decode(document: dict[str, Any]) -> Result:
         document.get("recording"),
         document["notes"],
         [row["link"] for row in rows] if "link" in rows[0] else None,
+        diagnosis=TypeAdapter(Diagnosis).validate_python(document["diagnosis"]),
     )
     _check_states(result)
     return result

@@ -1,13 +1,14 @@
 """Runs schedules in C, many seeds at a time. The core's own functions do the learning."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
 from node_sim._native import ffi, lib
+from node_sim.core.config import Options
 from node_sim.core.native import pointer, set_config
 from node_sim.core.state import Words
 from node_sim.errors import InputError
@@ -40,10 +41,13 @@ def core_count() -> int:
 class Batch:
     """Plans with one `batch_key`, as cells that share their trials. Threads may share a batch."""
 
-    def __init__(self, plans: Sequence[Plan]) -> None:
+    def __init__(
+        self, plans: Sequence[Plan], watch: Callable[[Options], list[int]] = deciding_words
+    ) -> None:
+        """`watch` gives the indices of the words that a history records."""
         self._plans, plan = plans, plans[0]
         setups = [setup for cell in plans for setup in cell.setups.values()]
-        self._watched = [deciding_words(setup.config.options) for setup in plan.setups.values()]
+        self._watched = [watch(setup.config.options) for setup in plan.setups.values()]
         self._sizes = [len(setup.start) for setup in plan.setups.values()]
         self._checkpoints = len(checkpoint_trials(plan.schedule))
         self._running: list[Any] = []

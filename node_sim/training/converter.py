@@ -72,11 +72,16 @@ def converter_for(scenario: Scenario, name: str, rows: Part | None) -> Converter
         return Converter(0.0, 2.0**bits, bits, described=True)
     if adc.range is not None:
         return Converter(*adc.range, bits, described=adc.bits is not None)
+    return Converter(*covering_range(scenario, name, rows), bits)
+
+
+def covering_range(scenario: Scenario, name: str, rows: Part | None) -> tuple[float, float]:
+    """A range that holds a sensor's readings under both hypotheses, but for wild ones."""
     spans = _law_spans(scenario, name) if rows is None else _row_spans(rows, name)
     low, high = min(span[0] for span in spans), max(span[1] for span in spans)
     if not high - low < 1e300:
         raise InputError(f"the readings of {name!r} are too large to scale; give its adc.range")
-    return Converter(*_round_range(low, high), bits)
+    return _round_range(low, high)
 
 
 def _check_counts(name: str, rows: Part, bits: int) -> None:

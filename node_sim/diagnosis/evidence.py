@@ -1,0 +1,65 @@
+"""What each check is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from node_sim.core.config import Config, Options
+from node_sim.core.state import State, Words, fields_of
+from node_sim.training.plan import Plan
+
+Flags = NDArray[np.bool_]
+Settings = dict[str, Any]
+
+WHOLE_BITS = 4  # a format with as many covers the converter's range
+MOST_BITS = 32
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One node after training, on some seeds."""
+
+    plan: Plan
+    name: str
+    words: Words  # [seed][word]
+
+    @property
+    def config(self) -> Config:
+        return self.plan.setups[self.name].config
+
+    @property
+    def options(self) -> Options:
+        return self.config.options
+
+    @cached_property
+    def state(self) -> State:
+        return fields_of(self.options, self.words)
+
+    @property
+    def every_seed(self) -> Flags:
+        return np.ones(len(self.words), np.bool_)
+
+
+@dataclass(frozen=True)
+class Symptom:
+    """What one check found at one node."""
+
+    kind: str
+    alarm: bool
+    seeds: Flags
+    message: str
+    remedy: str = ""
+    settings: Settings = field(default_factory=dict)
+
+
+def typical(counts: NDArray[Any]) -> int:
+    """The median, as a whole number."""
+    return int(np.sort(counts, axis=None)[counts.size // 2])
+
+
+def format_settings(signal: str, whole_bits: int, frac: int) -> Settings:
+    bits = min(whole_bits + frac, MOST_BITS)
+    return {f"arithmetic.{signal}.bits": bits, f"arithmetic.{signal}.frac": bits - whole_bits}

@@ -1,0 +1,115 @@
+"""Runs every check on every node, and merges what they find."""
+
+import json
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+import numpy as np
+
+from node_sim.core.state import Words
+from node_sim.diagnosis.counting import check_counting
+from node_sim.diagnosis.evidence import Settings, Symptom, Trained
+from node_sim.diagnosis.overflow import check_overflow
+from node_sim.diagnosis.rounding import check_rounding
+from node_sim.diagnosis.scaling import check_scaling
+from node_sim.diagnosis.signals import SignalUse
+from node_sim.training.plan import Plan
+
+_CHECKS = check_scaling, check_overflow, check_rounding, check_counting  # causes before effects
+_MOST_SEEDS, _FEWEST_SEEDS, _MOST_STATES = 64, 4, 2048
+_RARE = 0.1  # of the seeds
+_NAMED_NODES = 8
+_ASIDES = {"small-steps", "small-steps-ahead", "threshold-at-end"}  # they mislead beside an alarm
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One effect, at the nodes that show it. The message is about the first of them."""
+
+    kind: str
+    alarm: bool  # otherwise it is a note, and the result is sound
+    nodes: list[str]
+    share: float  # of the seeds examined
+    message: str
+    remedy: str
+    settings: dict[str, Any]  # dotted scenario keys that cure it
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return f"{self.message} {self.remedy}".strip()
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """What the arithmetic did to a training, and the bits that each signal used."""
+
+    findings: list[Finding] = field(default_factory=list)
+    signals: list[SignalUse] = field(default_factory=list)
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.alarm]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The cures of all the alarms, to pass to `run`."""
+        return _combined([finding.settings for finding in self.alarms])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"healthy": not self.alarms, **asdict(self)}
+
+
+def diagnose(plan: Plan, states: Mapping[str, Words]) -> list[Finding]:
+    """Findings from each node's final words [seed][word], alarms first. It trains nothing."""
+    seeds = min(max(_MOST_STATES // len(states), _FEWEST_SEEDS), _MOST_SEEDS)
+    nodes = [Trained(plan, name, np.ascontiguousarray(states[name][:seeds])) for name in states]
+    found: dict[tuple[str, bool], dict[str, Symptom]] = defaultdict(dict)
+    for check in _CHECKS:
+        for node in nodes:
+            for symptom in check(node):
+                if symptom.seeds.mean() >= _RARE:
+                    found[symptom.kind, symptom.alarm][node.name] = symptom
+    alarming = {kind for kind, alarm in found if alarm}
+    unsaid = alarming and alarming | _ASIDES
+    findings = [
+        _merge(symptoms) for (kind, alarm), symptoms in found.items() if alarm or kind not in unsaid
+    ]
+    return sorted(findings, key=lambda finding: not finding.alarm)
+
+
+def _merge(symptoms: dict[str, Symptom]) -> Finding:
+    names = sorted(symptoms, key=lambda name: -symptoms[name].seeds.sum())
+    worst, others = symptoms[names[0]], names[1:]
+    share = float(np.any([symptom.seeds for symptom in symptoms.values()], axis=0).mean())
+    message = worst.message
+    if others:
+        more = len(others) - _NAMED_NODES
+        message += f" Likewise {', '.join(others[:_NAMED_NODES])}"
+        message += f" and {more:,} more." if more > 0 else "."
+    if share < 1:
+        message += f" Seen in {share:.0%} of the seeds."
+    settings = _combined([symptoms[name].settings for name in names])
+    shown = list(settings.items())[:_NAMED_NODES]
+    options = " ".join(_as_option(key, value) for key, value in shown)
+    remedy = f"{worst.remedy}: {options}" if options else worst.remedy and f"{worst.remedy}."
+    return Finding(worst.kind, worst.alarm, names, share, message, remedy, settings)
+
+
+def _combined(cures: list[Settings]) -> Settings:
+    """Where two cures give one key, the larger count of bits or trials serves both."""
+    settings: Settings = {}
+    for cure in cures:
+        for key, value in cure.items():
+            settings[key] = max(value, settings.get(key, value))
+    return settings
+
+
+def _as_option(key: str, value: object) -> str:
+    text = value if isinstance(value, str) else re.sub(r"\.0\b| ", "", json.dumps(value))
+    return f"--set {shlex.quote(f'{key}={text}')}"

@@ -1,0 +1,134 @@
+"""Each signal's observed range, and a histogram of the bits that it uses.
+
+Readings come from the source. The other signals are sampled from the first seed, which is trained
+again up to a fixed budget, and from the final states.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import accumulate
+
+import numpy as np
+from numpy.typing import NDArray
+
+from node_sim.core.config import Config, Format
+from node_sim.core.state import Words, fields_of, word_count
+from node_sim.core.terms import CODE_FRAC, Role
+from node_sim.diagnosis.probe import ideal, steps_at
+from node_sim.rule import Floats
+from node_sim.training.batch import Batch
+from node_sim.training.plan import Plan
+from node_sim.training.schedule import CHECKPOINT, Stage
+
+_MOST_NODES = 40
+_REPLAY_STEPS = 2**21  # nodes times trials
+_SNAPSHOTS = 48
+_FINAL_SEEDS = 16
+_READINGS = 4096
+_STEP_TIMES = np.linspace(0, 1, 6)[:, None]
+
+
+@dataclass(frozen=True)
+class SignalUse:
+    """One signal at one node. Values are in the units of its format, whose LSB is 2**-frac.
+
+    `histogram[i]` counts the sampled values whose highest bit is number `first_bit + i`. Bit 0 is
+    the LSB, so a negative bit is lost or carried, and one from `bits - 1` up does not fit.
+    """
+
+    signal: str
+    node: str
+    bits: int
+    frac: int
+    low: float
+    high: float
+    zeros: int
+    first_bit: int
+    histogram: list[int]
+
+    @property
+    def last_bit(self) -> int:
+        return self.first_bit + len(self.histogram) - 1
+
+
+def observe_signals(plan: Plan, seed: int, states: Mapping[str, Words]) -> list[SignalUse]:
+    """`states` [seed][word] start at `seed`. A large network is sampled, the primary included."""
+    order = plan.scenario.order
+    snapshots = _replay(plan, seed)
+    uses = []
+    for node in reversed(range(len(order))[:: -(len(order) // (_MOST_NODES + 1) + 1)]):
+        name = order[node]
+        config = plan.setups[name].config
+        words = np.concatenate([snapshots[name], states[name][:_FINAL_SEEDS]])
+        samples = list(_samples(config, words, len(snapshots[name])))
+        if not config.options.is_centre:
+            codes = plan.source.codes(range(seed, seed + 1), 0, min(plan.trials, _READINGS), node)
+            held = config.options.observation
+            samples.insert(0, ("observation", held, codes >> (CODE_FRAC - held.frac)))
+        uses += [_use(signal, name, held, raw) for signal, held, raw in samples if raw.size]
+    return uses
+
+
+def _replay(plan: Plan, seed: int) -> dict[str, Words]:
+    """Whole states [snapshot][word], spread over the stages that fit the budget."""
+    budget = _REPLAY_STEPS // len(plan.setups)
+    stages = [stage for stage in plan.schedule if stage.instructions]
+    starts = accumulate((stage.trials for stage in stages), initial=0)
+    stages = [
+        stage._replace(trials=min(stage.trials, budget - start))
+        for stage, start in zip(stages, starts, strict=False)
+        if start < budget
+    ]
+    every = len(stages) // _SNAPSHOTS + 1
+    schedule: list[Stage] = []
+    for index, stage in enumerate(stages):
+        schedule += [stage] if index % every else [stage, CHECKPOINT]
+    shorter = replace(plan, schedule=tuple(schedule))
+    vars(shorter)["source"] = plan.source  # a recording's is slow to make again
+    batch = Batch([shorter], watch=lambda options: list(range(word_count(options))))
+    (outcome,) = batch.run(range(seed, seed + 1), history=True)
+    return {name: words[0] for name, words in (outcome.history or {}).items()}
+
+
+def _samples(
+    config: Config, words: Words, snapshots: int
+) -> Iterator[tuple[str, Format, NDArray[np.int32] | Floats]]:
+    options = config.options
+    state = fields_of(options, words)
+    slots, learners = state["slots"], slice(options.threshold_count)
+    yield "threshold", options.threshold, slots["threshold"][:, learners]
+    if options.role != Role.BAYES_CENTRE:
+        yield "step", options.threshold, _steps(config, words[: snapshots + 1])
+        chances = [slots["coupling"][:, learners]]
+        if options.role == Role.WINDOW_SENSOR:
+            chances += [state["sensitivity"], slots["input"][:, : options.inputs]]
+        yield "probability", options.probability, np.concatenate(chances, axis=None)
+    if options.is_centre:
+        yield "weight", options.weight, slots["weight"]
+    if options.role != Role.SIGMOID_SENSOR:
+        counts = np.concatenate([state["count"], slots["above"]], axis=None)
+        yield "counter", Format(options.counter_bits, 0), counts
+
+
+def _steps(config: Config, words: Words) -> Floats:
+    """Before rounding, in LSBs of the threshold, at trials between each snapshot and the next."""
+    clock = fields_of(config.options, words)["clock"]["trial"].astype(np.int64)
+    before = np.append(0, clock[:-1])
+    start = np.where(before < clock, before, 0) + 1
+    moved = (clock > 0) & ((before != clock) | (np.arange(len(clock)) == len(clock) - 1))
+    if not moved.any():
+        return np.empty(0)
+    trials = (start * (clock / start) ** _STEP_TIMES)[:, moved].round().astype(np.int64)
+    steps = steps_at(ideal(config), words[moved], trials) * [1, -1]
+    return np.asarray(steps[steps != 0])
+
+
+def _use(signal: str, node: str, held: Format, raw: NDArray[np.int32] | Floats) -> SignalUse:
+    values = raw.ravel()
+    # In two's complement, -n takes the bits of n - 1.
+    sizes = np.abs(values) if signal == "step" else np.maximum(values, ~values.astype(np.int32))
+    highest = np.frexp(sizes[sizes > 0])[1] - 1
+    first = int(highest.min()) if highest.size else 0
+    low, high = (float(end) / 2**held.frac for end in (values.min(), values.max()))
+    histogram = np.bincount(highest - first).tolist()
+    return SignalUse(signal, node, *held, low, high, len(values) - len(highest), first, histogram)
