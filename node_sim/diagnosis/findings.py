@@ -106,7 +106,7 @@ def _combined(cures: list[Settings]) -> Settings:
     settings: Settings = {}
     for cure in cures:
         for key, value in cure.items():
-            settings[key] = max(value, settings.get(key, value))
+            settings[key] = max(value, settings[key]) if key in settings else value
     return settings
 
 

@@ -39,7 +39,7 @@ def check_rounding(node: Trained) -> Iterator[Symptom]:
     cure = _cure(node, wanted[counts], steps_at(unrounded(node.config), node.words, clocks), counts)
 
     def symptom(kind: str, alarm: bool, slots: Flags, effect: str) -> Symptom:
-        seeds = slots.any(-1)
+        seeds = np.asarray(slots.any(-1))
         sizes = wanted[slots].mean(0), taken[slots].mean(0)
         return Symptom(kind, alarm, seeds, _account(node, seeds, effect, *sizes), *cure)
 
