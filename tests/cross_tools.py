@@ -1,6 +1,11 @@
 """Boards for tests, which skip where the cross tools are not installed."""
 
 import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
 
 import pytest
 
@@ -33,3 +38,26 @@ def need_board(name):
     except MissingToolError:
         go_without(f"the emulator for {name}")
     return board
+
+
+@contextmanager
+def started(*arguments):
+    """node-sim as a process that heeds Ctrl-C, as it would in a terminal."""
+    with subprocess.Popen(
+        [sys.executable, "-c", "import node_host.cli.main as cli; exit(cli.main())", *arguments],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)

@@ -4,6 +4,11 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from node_host.boards.build import build_firmware as build_firmware
+    from node_host.boards.description import load_board as load_board
+    from node_host.boards.flash import plan_flash as plan_flash
+    from node_host.boards.profile import profile as profile
+    from node_host.boards.recorder import record as record
     from node_host.harness import connect as connect
     from node_host.links.connection import LinkError as LinkError
     from node_host.links.ports import attached_ports as attached_ports
@@ -15,7 +20,12 @@ _MODULES = {
     "LinkError": "links.connection",
     "Wiring": "wiring",
     "attached_ports": "links.ports",
+    "build_firmware": "boards.build",
     "connect": "harness",
+    "load_board": "boards.description",
+    "plan_flash": "boards.flash",
+    "profile": "boards.profile",
+    "record": "boards.recorder",
     "run": "running",
 }
 __all__ = list(_MODULES)

@@ -28,8 +28,8 @@
 #define CR1_UE NS_BIT(13)
 #define USART2_IRQ 38U /* USART2_IRQn in ST's stm32f401xe.h */
 
-/* To the ST-LINK's virtual port: PA2 and PA3 in function 7, as in STM32CubeF4's Nucleo example
- * USART_Communication_Rx_IT. */
+/* To the ST-LINK's virtual port: PA2 and PA3, as in STM32CubeF4's Nucleo example
+ * UART_HyperTerminal_IT, in the function that ST's HAL names GPIO_AF7_USART2. */
 #define TX_PIN 2U
 #define RX_PIN 3U
 #define FUNCTION_USART2(pin) (7U << (4U * (pin)))

@@ -58,6 +58,14 @@ void chip_reset(chip *self) {
     avr_regbit_set(self->avr, self->avr->reset_flags.extrf);
     avr_ioctl(self->avr, AVR_IOCTL_UART_SET_FLAGS('0'), &flags);
     self->accepts_input = false;
+    /* A reset clears the PIN registers, and simavr would drop a pin's next level as no change. */
+    for (int pin = 0; pin < 8 * PORTS; pin++) {
+        avr_irq_t *irq =
+            avr_io_getirq(self->avr, AVR_IOCTL_IOPORT_GETIRQ(('A' + pin / 8)), pin % 8);
+        if (irq) {
+            irq->flags |= IRQ_FLAG_INIT;
+        }
+    }
 }
 
 chip *chip_open(const char *model, uint32_t hertz, uint32_t millivolts, uint32_t start) {

@@ -8,7 +8,10 @@ from node_host.cli.output import print_json, print_line, print_table
 
 
 def boards(*, json: JsonOption = False) -> None:
-    """List the supported boards. A TOML file of your own can stand wherever a name does."""
+    """List the supported boards. A TOML file of your own can stand wherever a name does.
+
+    Example: node-sim boards --json
+    """
     supported = [load_board(name) for name in board_names()]
     if json:
         print_json({"format": 1, "boards": [_document(board) for board in supported]})
