@@ -19,6 +19,7 @@ COMMANDS: dict[str, str] = {
     "ports": "List the serial ports that are attached.",
     "boards": "List the supported boards.",
     "build": "Build a board's firmware.",
+    "export": "Write a trained network as source for your own firmware.",
     "flash": "Flash a board, and check its greeting.",
     "record": "Log boards' ADC readings, with a label, to a CSV file.",
 }

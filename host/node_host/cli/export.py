@@ -1,0 +1,82 @@
+"""`node-sim export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from node_host import export as exporting
+from node_host.cli.options import JsonOption, OverwriteOption
+from node_host.cli.output import print_json, print_line, print_table
+from node_host.export.scale import Scale
+
+
+def export(
+    result: Path,
+    /,
+    *,
+    out: Path,
+    seed: int | None = None,
+    learn: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    name: str | None = None,
+    overwrite: OverwriteOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Write a trained network as a C library for CMake, Arduino and PlatformIO.
+
+    Example: node-sim export results --out detector
+
+    Parameters
+    ----------
+    result
+        The folder that `node-sim run --out` wrote, or its result.json.
+    out
+        A folder for the library.
+    seed
+        The run to export; by default the median one.
+    learn
+        Let the nodes keep learning. Without it they only decide, in far less memory.
+    name
+        The start of every C name; by default the scenario's name.
+    """
+    done = exporting.export(result, out, seed=seed, learn=learn, name=name, overwrite=overwrite)
+    network = done.network
+    nodes = network.nodes.values()
+    if json:
+        print_json(
+            {
+                "format": 1,
+                "folder": out.resolve(),
+                "name": network.name,
+                "learns": network.learns,
+                "seed": network.seed,
+                "digest": network.digest,
+                "nodes": {
+                    node.name: {"prefix": node.prefix, "reading": node.scale} for node in nodes
+                },
+                "files": done.files,
+            }
+        )
+        return
+    form = "keep learning" if learn else "decide only"
+    print_line(f"Exported seed {network.seed} (digest {network.digest}) to {out}: {form}.")
+    print_table(
+        ["Node", "Header", "Its call takes"],
+        [(node.name, f"src/{node.prefix}.h", _takes(node.scale)) for node in nodes],
+        labels=3,
+    )
+    if any(node.scale and not node.scale.is_counts for node in nodes):
+        print_line(
+            "A node with no described converter does not take ADC counts. For counts, give it "
+            "adc = { bits = ..., range = [low, high] } in the scenario, and train again."
+        )
+    print_line(f"Check it with: node-sim verify {out}")
+
+
+def _takes(scale: Scale | None) -> str:
+    if scale is None:
+        return "only its inputs' bits"
+    if scale.is_counts:
+        return f"{scale.bits}-bit ADC counts"
+    value = f"(value - {scale.origin!r})" if scale.origin else "value"
+    return f"floor({value} / {scale.unit!r})"

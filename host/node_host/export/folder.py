@@ -1,0 +1,149 @@
+"""An export's folder, and the export.json that says what is in it."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from node_host.export.network import Network, Trained, network_of
+from node_host.export.render import render
+from node_sim import __version__
+from node_sim.core.native import CoreNode
+from node_sim.core.state import digests_of, word_count
+from node_sim.errors import InputError
+from node_sim.files import claim_folder, write_files
+from node_sim.result import Result, load_result
+from node_sim.scenario import Scenario
+
+FORMAT = 1
+FILE_NAME = "export.json"
+
+_PathInside = Annotated[str, Field(pattern=r"^(\w+/)*\w[\w.]*$")]
+
+
+class _Manifest(BaseModel):
+    format: int = FORMAT
+    kind: str = "export"
+    version: str = __version__
+    name: Annotated[str, Field(pattern=r"^[a-z][a-z0-9_]*$")]
+    learns: bool
+    seed: int
+    digest: str
+    files: dict[_PathInside, str]
+    scenario: dict[str, Any]
+    nodes: dict[str, Trained]
+
+
+@dataclass(frozen=True)
+class Export:
+    folder: Path
+    network: Network
+    files: dict[str, str]  # the SHA-256 of each as it was written, by its path in the folder
+
+    @property
+    def include(self) -> Path:
+        """The one folder that a compiler needs."""
+        return self.folder / "src"
+
+
+def export(
+    result: Result | str | Path,
+    out: str | Path,
+    *,
+    seed: int | None = None,
+    learn: bool = False,
+    name: str | None = None,
+    overwrite: bool = False,
+) -> Export:
+    """Write one run as a C library for CMake, Arduino and PlatformIO; by default the median run.
+
+    `result` is a Result, or the folder that one was saved in. With `learn`, the nodes can keep
+    learning. `name` begins every C name, and is by default the scenario's.
+    """
+    loaded = result if isinstance(result, Result) else load_result(result)
+    network, folder = network_of(loaded, seed, learn, name), Path(out)
+    claim_folder(folder, FILE_NAME, overwrite)
+    earlier = _read_manifest(folder).files if (folder / FILE_NAME).exists() else {}
+    contents = render(network)
+    for path in contents:
+        if path not in earlier and (folder / path).exists():
+            raise InputError(f"{folder / path} is not from an export; choose another folder")
+    hashes = {path: sha256(content).hexdigest() for path, content in contents.items()}
+    manifest = _Manifest(
+        name=network.name,
+        learns=learn,
+        seed=network.seed,
+        digest=network.digest,
+        files=hashes,
+        scenario=network.scenario.to_dict(),
+        nodes=network.trained,
+    )
+    contents[FILE_NAME] = manifest.model_dump_json().encode() + b"\n"
+    write_files({folder / path: content for path, content in contents.items()})
+    for path in earlier.keys() - contents.keys():
+        _remove_if_unchanged(folder / path, earlier[path])
+    return Export(folder, network, hashes)
+
+
+def is_export(path: str | Path) -> bool:
+    return Path(path, FILE_NAME).is_file() or Path(path).name == FILE_NAME
+
+
+def load_export(path: str | Path) -> Export:
+    """Read what `export` wrote. Give its folder or its export.json."""
+    folder = Path(path).parent if Path(path).name == FILE_NAME else Path(path)
+    manifest = _read_manifest(folder)
+    scenario = Scenario.from_dict(manifest.scenario)
+    try:
+        _check_states([manifest.nodes[name] for name in scenario.order], manifest.digest)
+    except (ValueError, KeyError, OverflowError) as error:
+        raise _damaged(folder, error) from None
+    network = Network(
+        manifest.name, manifest.learns, manifest.seed, manifest.digest, scenario, manifest.nodes
+    )
+    return Export(folder, network, manifest.files)
+
+
+def file_hash(path: Path) -> str | None:
+    return sha256(path.read_bytes()).hexdigest() if path.is_file() else None
+
+
+def _read_manifest(folder: Path) -> _Manifest:
+    path = folder / FILE_NAME
+    try:
+        document = json.loads(path.read_bytes())
+        if document["format"] > FORMAT:
+            raise InputError(f"{path} has format {document['format']}; upgrade node-sim to read it")
+        return _Manifest.model_validate(document)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except (ValueError, LookupError, TypeError, RecursionError) as error:
+        raise _damaged(folder, error) from None
+
+
+def _check_states(nodes: list[Trained], digest: str) -> None:
+    states = [np.array([node.state], np.int32) for node in nodes]
+    for node, words in zip(nodes, states, strict=True):
+        if words.size != word_count(node.config.options):
+            raise ValueError("a node's state has the wrong length")
+        CoreNode().load(node.config, words)
+    if digests_of(states).tobytes().hex() != digest:
+        raise ValueError("the nodes' states do not match their digest")
+
+
+def _damaged(folder: Path, error: Exception) -> InputError:
+    cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).split("\n")[0]
+    return InputError(f"{folder / FILE_NAME} is damaged ({cause}); export into a new folder")
+
+
+def _remove_if_unchanged(path: Path, written: str) -> None:
+    """A stale header would still compile, with the earlier thresholds."""
+    if file_hash(path) == written:
+        path.unlink()
+        with suppress(OSError):
+            path.parent.rmdir()
