@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from node_sim.running import solve as solve
     from node_sim.scenario import Scenario as Scenario
     from node_sim.scenario import load as load
+    from node_sim.verification import verify as verify
 
 __version__ = "0.1.0"
 
@@ -25,6 +26,7 @@ _MODULES = {
     "load_result": "result",
     "run": "running",
     "solve": "running",
+    "verify": "verification",
 }
 __all__ = list(_MODULES)
 

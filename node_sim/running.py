@@ -28,6 +28,7 @@ HISTORY_SEEDS = 128  # a history covers at least this many, where there are as m
 _PART_STEPS = 2**26  # nodes times trials times seeds, which take a fraction of a second
 _PART_WORDS = 2**20
 _PYTHON_LANES = 512
+_PYTHON_WORDS = 2**18
 
 
 def run(
@@ -83,7 +84,7 @@ def train_in_python(
 def split_lanes(plan: Plan, seeds: range) -> Iterator[range]:
     """Parts that are small enough to be the lanes of nodes in the executor."""
     words = sum(len(setup.start) for setup in plan.setups.values())
-    most = min(max(_PART_WORDS // words, 1), _PYTHON_LANES)
+    most = min(max(_PYTHON_WORDS // words, 1), _PYTHON_LANES)
     return (seeds[first : first + most] for first in range(0, len(seeds), most))
 
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from node_host.links.connection import LinkError as LinkError
     from node_host.links.ports import attached_ports as attached_ports
     from node_host.running import run as run
+    from node_host.verifying import verify as verify
     from node_host.wiring import Wiring as Wiring
 
 # Each name is imported when it is first used, which keeps `node-sim --help` quick.
@@ -27,6 +28,7 @@ _MODULES = {
     "profile": "boards.profile",
     "record": "boards.recorder",
     "run": "running",
+    "verify": "verifying",
 }
 __all__ = list(_MODULES)
 

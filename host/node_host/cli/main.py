@@ -14,6 +14,7 @@ FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 COMMANDS: dict[str, str] = {
     "run": "Train a network, and score it.",
     "solve": "Find the exact optimum and its bounds, with no training.",
+    "verify": "Compare the mirror, the core and any boards, bit for bit.",
     "init": "Write a commented scenario into the current folder.",
     "serve": "Run one virtual node behind a TCP port or a pty.",
     "ports": "List the serial ports that are attached.",
