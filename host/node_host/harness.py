@@ -66,6 +66,7 @@ class Harness:
     """Serves one run at a time, since a remote node has one lane."""
 
     def __init__(self, lines: Mapping[str, Line], simulate_others: bool, tracer: Tracer) -> None:
+        self.seed: int | None = None  # of the latest run
         self._lines = lines
         self._simulate_others = simulate_others
         self._tracer = tracer
@@ -101,6 +102,7 @@ class Harness:
             for name in names
             if self._simulate_others or name in self._lines
         }
+        self.seed = seed
         return {
             name: RemoteNode(connection, self._dispatcher)
             for name, connection in self._connections.items()

@@ -1,18 +1,21 @@
 """Training a scenario over lines."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from pathlib import Path
+
+import platformdirs
 
 import node_sim.running as local
 from node_host.harness import Harness, connect
+from node_host.links.connection import LinkError
+from node_host.resuming import FinishedSeed, Work, identify_run
 from node_host.wiring import Wiring
-from node_sim.errors import InputError
+from node_sim.errors import InputError, NodeSimError
 from node_sim.result import Result, Runs, collect
 from node_sim.running import HISTORY_SEEDS, Engine, Progress, ScenarioLike
 from node_sim.training.executor import execute
 from node_sim.training.plan import Plan, plan_training
-from node_sim.training.readout import Outcome
 
 
 def run(
@@ -26,13 +29,18 @@ def run(
     jobs: int | None = None,
     history: bool = False,
     progress: Progress | None = None,
+    resume: str | Path | None = None,
+    save_in: str | Path | None = None,
 ) -> Result:
     """`node_sim.run`, with the nodes wherever `wiring` puts them. Seeds run one after another.
+
+    If a node dies, or on Ctrl-C, the work so far is saved in the folder `save_in` (by default the
+    user's state folder), and the error names the file. Pass that as `resume` to go on.
 
     >>> run("tandem", wiring=Wiring(link="sim")).links[0]["retransmissions"]
     0
     """
-    if not wiring:
+    if not (wiring or resume):
         return local.run(
             scenario,
             settings,
@@ -47,8 +55,17 @@ def run(
         raise InputError(f"a node on a line runs the C core, so leave out --engine {engine}")
     chosen = local.seed_range(seed, seeds)
     plan = plan_training(local.as_scenario(scenario, settings))
-    with connect(plan.scenario, wiring) as harness:
-        return train(harness, plan, chosen, history=history, progress=progress)
+    save_in = save_in or platformdirs.user_state_path("node-sim")
+    with connect(plan.scenario, wiring or Wiring()) as harness:
+        return train(
+            harness,
+            plan,
+            chosen,
+            history=history,
+            progress=progress,
+            resume=resume,
+            save_in=save_in,
+        )
 
 
 def train(
@@ -58,10 +75,13 @@ def train(
     *,
     history: bool = False,
     progress: Progress | None = None,
+    resume: str | Path | None = None,
+    save_in: str | Path | None = None,
 ) -> Result:
-    """Train one plan on a harness that is already connected."""
-    links: list[dict[str, Any]] = []
-    done = 0
+    """Train one plan on a harness that is already connected. Only `save_in` makes it resumable."""
+    identity = identify_run(plan, seeds)
+    work = Work.load(resume, identity) if resume else Work(run=identity, history=history)
+    done = len(work.finished) * plan.trials
 
     def advance(trials: int) -> None:
         nonlocal done
@@ -69,12 +89,27 @@ def train(
         if progress:
             progress(done / (plan.trials * len(seeds)))
 
-    def each_seed() -> Iterator[tuple[Outcome, Runs]]:
-        for seed in seeds:
-            nodes = harness.nodes(plan.scenario, seed)
-            keep = history and seed < seeds.start + HISTORY_SEEDS
+    try:
+        for seed in seeds[len(work.finished) :]:
+            nodes = harness.nodes(plan.scenario, seed, resume=work.nodes)
+            keep = work.history and seed < seeds.start + HISTORY_SEEDS
             outcome = execute(plan, nodes, range(seed, seed + 1), history=keep, advance=advance)
-            links.append(harness.traffic())
-            yield outcome, Runs.of(plan, outcome)
+            finished, work.nodes = FinishedSeed.of(outcome, harness.traffic()), {}
+            work.finished.append(finished)
+    except (LinkError, KeyboardInterrupt) as error:
+        if not (done and save_in):
+            raise
+        begun = harness.end_run()
+        if harness.seed == seeds.start + len(work.finished):
+            work.nodes = begun
+        raise type(error)(_save(work, save_in, str(error) or "interrupted")) from error
+    outcomes = (finished.outcome() for finished in work.finished)
+    result = collect(plan, seeds, "core", ((each, Runs.of(plan, each)) for each in outcomes))
+    return replace(result, links=[finished.link for finished in work.finished])
 
-    return replace(collect(plan, seeds, "core", each_seed()), links=links)
+
+def _save(work: Work, folder: str | Path, cause: str) -> str:
+    try:
+        return f"{cause}. To go on, run the same command with --resume {work.save(folder)}"
+    except NodeSimError as error:
+        return f"{cause}. The work so far is lost. {error}"

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from node_sim.radio import Message, Radio
 from node_sim.recording.parts import Part
 from node_sim.rule import Floats, Fusion, Rule
 from node_sim.scenario import Scenario
@@ -62,11 +63,14 @@ class Confusion:
         return {key: getattr(one, key).tolist() for key in keys}
 
 
-def score_part(scenario: Scenario, rule: Rule, part: Part) -> Confusion:
-    """Score every rule. Of a class's ties at a centre, the nearest count to a share r alarm."""
+def score_part(scenario: Scenario, rule: Rule, part: Part, radio: Radio | None = None) -> Confusion:
+    """Score every rule. Of a class's ties at a centre, the nearest count to a share r alarm.
+
+    With a `radio`, every bit but the primary's passes through it, with the same luck for all rules.
+    """
     shape, rule = _as_lanes(rule)
     alarms, ties = np.zeros((2, 2, math.prod(shape)), np.int64)
-    for lanes, rows, fired, tied in _tiles(scenario, rule, part.readings):
+    for lanes, rows, fired, tied in _tiles(scenario, rule, part.readings, radio):
         for label in (0, 1):
             in_class = _pack(part.labels[rows] == label)
             alarms[label, lanes] += np.bitwise_count(fired & in_class).sum(-1, np.int64)
@@ -125,7 +129,7 @@ def _as_lanes(rule: Rule) -> tuple[tuple[int, ...], Rule]:
 
 
 def _tiles(
-    scenario: Scenario, rule: Rule, readings: Mapping[str, Floats]
+    scenario: Scenario, rule: Rule, readings: Mapping[str, Floats], radio: Radio | None = None
 ) -> Iterator[tuple[slice, slice, Bits, Bits | None]]:
     """Yield lanes and rows, with the primary's alarms on them and a centre's ties."""
     first = scenario.sensors[0]
@@ -136,10 +140,14 @@ def _tiles(
         for row in range(0, len(readings[first]), height):
             rows = slice(row, row + height)
             bits: dict[str, Bits] = {}
-            for name in scenario.sensors:
+            for node, name in enumerate(scenario.sensors):
                 inputs = [bits.pop(source) for source in scenario.nodes[name].inputs]
                 above = _at_or_above(readings[name][rows], rule.thresholds[name][lanes], inputs)
                 bits[name] = np.where(rule.polarity[name][lanes, None] < 0, ~above, above)
+                if radio and name != scenario.primary:
+                    count = len(readings[name][rows])
+                    dropped, flipped = radio.fates([0], Message.DEPLOYED_BIT, node, row, count)
+                    bits[name] = (bits[name] ^ _pack(flipped)) & ~_pack(dropped)
             if rule.fusion:
                 yield lanes, rows, *_fuse(rule.fusion, lanes, bits)
             else:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from node_sim.core.state import digests_of
+from node_sim.radio import Radio
 from node_sim.recording import Confusion, score_part
 from node_sim.rule import Rule
 from node_sim.theory import Scores, score
@@ -33,9 +34,10 @@ class Runs:
 
 def score_rule(plan: Plan, rule: Rule) -> tuple[Scores, list[Confusion]]:
     """The scores of rules with any leading axes, and for a recording the counts behind them."""
+    radio = Radio.when_deployed(plan.scenario.link)
     if plan.recording is None:
-        return score(plan.scenario, rule), []
-    tests = [score_part(plan.scenario, rule, part) for part in plan.recording.tests]
+        return score(plan.scenario, rule, radio), []
+    tests = [score_part(plan.scenario, rule, part, radio) for part in plan.recording.tests]
     total = map_arrays(lambda *counts: sum(counts), *tests)
     costs = plan.scenario.training.costs
     rows = total.tp + total.fp + total.tn + total.fn

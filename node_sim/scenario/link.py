@@ -1,6 +1,6 @@
 """The [link] table: serial lines, real and simulated, and the lossy radio. See docs/links.md."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -31,3 +31,8 @@ class Link(Table):
     outage_seconds: Seconds = 1.0
     reset_rate: Rate = 0.0  # for each frame
     reset_at: Annotated[tuple[Count, ...], OneOrMore] = ()  # frame numbers, from 1
+
+    # The lossy radio between nodes. Nothing repairs it, so it changes the bits, on any run.
+    drop_rate: Rate = 0.0  # for each message
+    flip_rate: Rate = 0.0  # for each bit
+    radio: Literal["both", "training", "deployed"] = "both"  # when it is lossy

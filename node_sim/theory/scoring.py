@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from node_sim.radio import Radio
 from node_sim.rule import Floats, Rule
 from node_sim.scenario import Scenario
 from node_sim.theory.laws import laws_of
@@ -41,8 +42,11 @@ def stakes(scenario: Scenario) -> Floats:
     return np.array([(1 - prior) * costs.false_alarm, prior * costs.miss])
 
 
-def score(scenario: Scenario, rule: Rule) -> Scores:
-    """The scores have the rule's leading axes, which are broadcast against each other."""
+def score(scenario: Scenario, rule: Rule, radio: Radio | None = None) -> Scores:
+    """The scores have the rule's leading axes, which are broadcast against each other.
+
+    With a `radio`, every bit but the primary's passes through it.
+    """
     shapes = {np.shape(array)[:-1] for array in rule.thresholds.values()}
     shapes.update(map(np.shape, rule.polarity.values()))
     if fusion := rule.fusion:
@@ -51,7 +55,7 @@ def score(scenario: Scenario, rule: Rule) -> Scores:
     rates = np.empty((2, math.prod(shape)))
     for start in range(0, rates.shape[1], LANES):
         lanes = slice(start, start + LANES)
-        rates[:, lanes] = _output_rates(scenario, rule, shape, lanes)
+        rates[:, lanes] = _output_rates(scenario, rule, shape, lanes, radio)
     return Scores.of(scenario, rates.reshape(2, *shape))
 
 
@@ -63,7 +67,9 @@ def average_over_inputs(firing: Floats, inputs: Sequence[Floats]) -> Floats:
     return firing
 
 
-def _output_rates(scenario: Scenario, rule: Rule, shape: tuple[int, ...], lanes: slice) -> Floats:
+def _output_rates(
+    scenario: Scenario, rule: Rule, shape: tuple[int, ...], lanes: slice, radio: Radio | None
+) -> Floats:
     def cut(array: ArrayLike, *last: int) -> NDArray[Any]:
         whole = np.broadcast_to(array, shape + last)
         if whole.flags.c_contiguous or len(shape) < 2:
@@ -79,6 +85,8 @@ def _output_rates(scenario: Scenario, rule: Rule, shape: tuple[int, ...], lanes:
         polarity = cut(rule.polarity[name])[:, None]
         firing = np.array([law.beyond(thresholds, polarity) for law in laws])
         rates[name] = average_over_inputs(firing, inputs)[..., 0]
+        if radio and name != scenario.primary:
+            rates[name] = radio.heard_rate(rates[name])
     if scenario.centre is None:
         return rates[scenario.primary]
     if rule.fusion is None:

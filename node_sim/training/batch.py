@@ -9,9 +9,11 @@ import numpy as np
 
 from node_sim._native import ffi, lib
 from node_sim.core.config import Options
-from node_sim.core.native import pointer, set_config
+from node_sim.core.native import CoreNode, pointer, set_config
 from node_sim.core.state import Words
 from node_sim.errors import InputError
+from node_sim.radio import Radio
+from node_sim.training.executor import execute
 from node_sim.training.plan import Plan
 from node_sim.training.readout import Outcome, deciding_words
 from node_sim.training.schedule import Operate, Run, Schedule, checkpoint_trials
@@ -79,6 +81,8 @@ class Batch:
         self, seeds: range, *, history: bool = False, kernel: Kernel | None = None
     ) -> list[Outcome]:
         """Train each cell on these seeds. Other threads run meanwhile."""
+        if Radio.in_training(self._plans[0].scenario.link):
+            return [self._run_over_radio(plan, seeds, history) for plan in self._plans]
         if kernel is None:
             kernel = Kernel.ONE_LANE if len(seeds) <= _MOST_SINGLE_SEEDS else usable_kernels()[-1]
         marks = self._checkpoints if history else 0
@@ -111,6 +115,16 @@ class Batch:
         self._cancelled = True
         for job in list(self._running):
             job.cancelled = 1
+
+    def _run_over_radio(self, plan: Plan, seeds: range, history: bool) -> Outcome:
+        """The kernels' messages always arrive, so the executor carries these."""
+
+        def advance(_: int) -> None:
+            if self._cancelled:
+                raise KeyboardInterrupt
+
+        nodes = [CoreNode() for _ in plan.setups]
+        return execute(plan, nodes, seeds, history=history, watched=self._watched, advance=advance)
 
 
 def _pointers(cells: list[list[Words]]) -> Any:

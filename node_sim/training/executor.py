@@ -9,8 +9,10 @@ from node_sim.core.native import needs
 from node_sim.core.node import Bits, Block, Node, Reply
 from node_sim.core.state import Words
 from node_sim.core.terms import Operation, Signal, Task
+from node_sim.radio import Message, Radio
 from node_sim.training.plan import Plan
 from node_sim.training.readout import Outcome, deciding_words
+from node_sim.training.reception import Reception
 from node_sim.training.schedule import Instructions, Operate, Run
 
 # Trials between waits for every node, which bounds the work that remote nodes have queued.
@@ -23,9 +25,13 @@ def execute(
     seeds: range,
     *,
     history: bool = False,
+    watched: Sequence[list[int]] | None = None,
     advance: Callable[[int], object] | None = None,
 ) -> Outcome:
-    """Train `nodes`, which are in `scenario.order`. `advance` is told of each block's trials."""
+    """Train `nodes`, which are in `scenario.order`. `advance` is told of each block's trials.
+
+    A history holds each node's `watched` words; by default those that it decides by.
+    """
     network = _Network(plan, nodes, seeds)
     marks: list[list[Reply[Words]]] = []
     for instructions, trials, block in plan.schedule:
@@ -40,13 +46,12 @@ def execute(
     states = {name: final() for name, final in zip(plan.setups, finals, strict=True)}
     if not history:
         return Outcome(states)
+    words = watched or [deciding_words(setup.config.options) for setup in plan.setups.values()]
     return Outcome(
         states,
         {
-            name: np.stack(
-                [mark[node]()[:, deciding_words(setup.config.options)] for mark in marks], 1
-            )
-            for node, (name, setup) in enumerate(plan.setups.items())
+            name: np.stack([mark[node]()[:, words[node]] for mark in marks], 1)
+            for node, name in enumerate(plan.setups)
         },
     )
 
@@ -64,6 +69,8 @@ class _Network:
         self._pivots: dict[int, Reply[Bits]] = {}
         self._last_replies: dict[int, Reply[Bits]] = {}
         self._first = 0
+        radio = Radio.in_training(plan.scenario.link)
+        self._reception = Reception(radio, plan, seeds) if radio else None
         for node, setup in enumerate(plan.setups.values()):
             nodes[node].load(setup.config, plan.first_state(node, seeds))
 
@@ -98,7 +105,10 @@ class _Network:
             self._decisions[node] = reply
 
     def _inputs(self, node: int) -> Bits:
-        first, *others = (self._decisions[source]() for source in self._tree.inputs[node])
+        first, *others = (
+            self._heard(self._decisions[source](), Message.BIT, source)
+            for source in self._tree.inputs[node]
+        )
         for position, bits in enumerate(others, 1):
             first = first | bits << np.uint32(position)
         return first
@@ -107,10 +117,17 @@ class _Network:
         """A frozen node hears the network's bit. Others hear whether they were pivotal."""
         tree = self._tree
         if node in self._frozen:
-            return self._decisions[tree.primary]().astype(np.uint8)
-        if node == tree.primary:
+            sent = self._decisions[tree.primary]()
+        elif node == tree.primary:
             return np.ones(shape, np.uint8)
-        return (self._pivots[tree.reader[node]]() >> tree.position[node] & 1).astype(np.uint8)
+        else:
+            sent = self._pivots[tree.reader[node]]() >> np.uint32(tree.position[node]) & np.uint32(
+                1
+            )
+        return self._heard(sent, Message.FEEDBACK, node).astype(np.uint8)
+
+    def _heard(self, sent: Bits, kind: Message, node: int) -> Bits:
+        return self._reception.bits(sent, kind, node, self._first) if self._reception else sent
 
     def _operate(self, step: Operate) -> None:
         node = self._nodes[step.node]
@@ -120,6 +137,8 @@ class _Network:
         elif step.operation.gives:
             self._mailboxes[step.mailbox] = node.ask(step.operation, step.argument)
         else:
-            node.tell(step.operation, step.argument, self._mailboxes[step.mailbox]())
+            sent = self._mailboxes[step.mailbox]()
+            heard = self._reception.pair(sent, step) if self._reception else sent
+            node.tell(step.operation, step.argument, heard)
         if step.operation == Operation.FREEZE:
             self._frozen.add(step.node)

@@ -10,6 +10,7 @@ from node_sim._native import lib
 from node_sim.core.state import Words, fields_of
 from node_sim.errors import InputError
 from node_sim.limits import MAX_TRIALS
+from node_sim.radio import Radio
 from node_sim.recording import Recording, load_recording
 from node_sim.scenario import Scenario
 from node_sim.training.converter import Converter, converter_for
@@ -51,6 +52,8 @@ class Plan:
             tuple((node.inputs, node.h0, node.h1, node.column) for node in sensors),
             tuple((name, adc.low, adc.high) for name, adc in self.converters.items()),
             self.schedule,
+            Radio.in_training(self.scenario.link),
+            Radio.when_deployed(self.scenario.link),
         )
 
     def first_state(self, node: int, seeds: range) -> Words:

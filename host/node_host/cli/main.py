@@ -44,8 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _report(error, BAD_INPUT)
     except (NodeSimError, OSError) as error:
         return _report(error, FAILED)
-    except KeyboardInterrupt:
-        return _report("interrupted", INTERRUPTED)
+    except KeyboardInterrupt as error:
+        return _report(str(error) or "interrupted", INTERRUPTED)
     return 0
 
 

@@ -1,6 +1,7 @@
 """`node-sim run`: train, and score the result."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -28,6 +29,10 @@ EngineOption = Annotated[
     Engine,
     Parameter(help="The C core, its fxpmath mirror, or the mirror's code in floating point."),
 ]
+ResumeOption = Annotated[
+    Path | None,
+    Parameter(help="Go on from the file that a dead node or Ctrl-C left.", group="Links"),
+]
 
 
 def run(
@@ -39,6 +44,7 @@ def run(
     engine: EngineOption = "core",
     jobs: JobsOption = None,
     links: WiringOptions = NO_LINKS,
+    resume: ResumeOption = None,
     out: OutOption = None,
     overwrite: OverwriteOption = False,
     json: JsonOption = False,
@@ -57,6 +63,8 @@ def run(
             jobs=jobs,
             history=out is not None,
             progress=progress,
+            resume=resume,
+            save_in=out,
         )
     saved = result.save(out, overwrite=overwrite) if out else []
     if json:
