@@ -23,8 +23,15 @@ function(ns_add_objects name sources)
   target_link_libraries(_native PRIVATE ${name})
 endfunction()
 
+# These passes turn selects into branches, which GCC then cannot vectorise.
+set(NS_KEEP_SELECTS -fno-thread-jumps -fno-tree-pre -fno-tree-sink)
+
 function(ns_add_kernel name lanes)
+  if(lanes GREATER 1 AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    list(APPEND ARGN ${NS_KEEP_SELECTS})
+  endif()
   ns_add_objects(ns_${name} csrc/batch/ns_kernel.c -DNS_KERNEL=ns_kernel_${name} -DNS_LANES=${lanes}
+                 -O3 -fno-trapping-math
                  ${ARGN})
 endfunction()
 

@@ -8,7 +8,7 @@
 
 enum {
     NS_MAX_BLOCK = 256,   /* trials */
-    NS_TAIL_OCTAVES = 31, /* a law's table reaches chances of 2^-32 in each tail */
+    NS_TAIL_OCTAVES = 32, /* a law's table reaches chances of 2^-32 in each tail */
     NS_OCTAVE_PIECES = 32
 };
 

@@ -5,13 +5,15 @@
 
 #include <string.h>
 
+#include "ns_processor.h"
+
 #include "ns_batch.h"
 
 #define NS_LABEL_STREAM 0u
 #define NS_CODE_STREAM(node) (1u + 2u * (uint32_t)(node))
 #define NS_NODE_STREAM(node) (2u + 2u * (uint32_t)(node))
 
-#define NS_TAIL_PIECES (NS_TAIL_OCTAVES * NS_OCTAVE_PIECES)
+#define NS_DRAWS 256 /* inverted at a time */
 
 /* The finaliser of Steele, Lea and Flood's SplitMix generator. */
 NS_INLINE uint64_t ns_scramble(uint64_t value) {
@@ -26,15 +28,15 @@ NS_INLINE uint64_t ns_stream_key(uint64_t seed, uint32_t stream) {
 }
 
 typedef struct {
-    uint32_t low[NS_LANES];
-    uint32_t high[NS_LANES];
+    uint32_t mask[NS_LANES];
+    uint32_t factor[NS_LANES]; /* odd */
 } ns_keys;
 
 NS_INLINE void ns_set_keys(ns_keys *keys, uint64_t first_seed, uint32_t stream) {
     NS_EACH_LANE (lane) {
         const uint64_t key = ns_stream_key(first_seed + (uint64_t)lane, stream);
-        keys->low[lane] = (uint32_t)key;
-        keys->high[lane] = (uint32_t)(key >> 32);
+        keys->mask[lane] = (uint32_t)key;
+        keys->factor[lane] = (uint32_t)(key >> 32) | 1u;
     }
 }
 
@@ -45,22 +47,64 @@ NS_INLINE uint32_t ns_hash_trial(uint32_t trial) {
     return trial ^ (trial >> 16);
 }
 
+/* Each stream permutes the hashed trial in its own way. So its words are as good as the hash, and
+ * the top bits of two streams, which are those that count, are independent. */
 NS_INLINE uint32_t ns_random_word(const ns_keys *keys, ns_lane lane, uint32_t hashed_trial) {
-    uint32_t word = (hashed_trial ^ keys->low[lane]) * UINT32_C(0x21F0AAAD);
-    word = ((word ^ (word >> 15)) + keys->high[lane]) * UINT32_C(0x735A2D97);
-    return word ^ (word >> 15);
+    return (hashed_trial ^ keys->mask[lane]) * keys->factor[lane];
 }
 
-/* Inverts a law. The word's top bit picks a tail, and the rest is a chance within it. As a float,
- * that chance's exponent and leading bits index pieces that grow finer towards the far end. */
-NS_INLINE int32_t ns_invert(const ns_piece *pieces, ns_bit label, uint32_t word) {
-    const float chance = (float)(int32_t)((word & UINT32_C(0x7FFFFFFF)) | 1u);
-    int32_t bits;
+/* Where a word falls in a law's table: the piece's index, then 18 bits of the way along it. The
+ * word's sign picks a tail, and its size is a chance within it. As a float, the size's exponent
+ * and leading bits index pieces that grow finer towards the far end. */
+NS_INLINE uint32_t ns_place(ns_bit label, uint32_t word) {
+    const float chance = (float)(int32_t)word;
+    uint32_t bits;
     memcpy(&bits, &chance, sizeof bits);
-    bits = ns_min(bits - (127 << 23), (NS_TAIL_OCTAVES << 23) - 1);
-    const int32_t tail = (int32_t)(2u * label + (word >> 31));
-    const int32_t index = tail * NS_TAIL_PIECES + (bits >> 18);
-    return pieces[index].base + (int32_t)(pieces[index].slope * (float)(bits & 0x3FFFF));
+    return (bits & UINT32_C(0x0FFFFFFF)) | ((2u * label + (word >> 31)) << 28);
+}
+
+typedef struct {
+    uint32_t piece[NS_DRAWS];
+    float along[NS_DRAWS];
+} ns_places;
+
+typedef double ns_four_pieces __attribute__((vector_size(32)));
+typedef float ns_eight_floats __attribute__((vector_size(32)));
+typedef int32_t ns_eight_words __attribute__((vector_size(32)));
+
+#ifdef __clang__
+#define NS_SHUFFLE __builtin_shufflevector
+#else
+#define NS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ns_eight_words){__VA_ARGS__})
+#endif
+
+NS_INLINE double ns_fetch(const ns_piece *pieces, uint32_t index) {
+    double both;
+    memcpy(&both, &pieces[index], sizeof both);
+    return both;
+}
+
+/* base + slope * along. Compilers would gather each half of a piece; fetching whole pieces, in an
+ * order that two cheap shuffles can sort, takes half the time. */
+NS_INLINE void ns_invert(const ns_piece *pieces, int32_t count, const ns_places *places,
+                         int32_t *codes) {
+    for (int32_t at = 0; at < count; at += 8) {
+        const uint32_t *piece = &places->piece[at];
+        const ns_eight_floats a = (ns_eight_floats)(ns_four_pieces){
+            ns_fetch(pieces, piece[0]), ns_fetch(pieces, piece[1]), ns_fetch(pieces, piece[4]),
+            ns_fetch(pieces, piece[5])};
+        const ns_eight_floats b = (ns_eight_floats)(ns_four_pieces){
+            ns_fetch(pieces, piece[2]), ns_fetch(pieces, piece[3]), ns_fetch(pieces, piece[6]),
+            ns_fetch(pieces, piece[7])};
+        const ns_eight_floats base = NS_SHUFFLE(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
+        const ns_eight_floats slope = NS_SHUFFLE(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
+        ns_eight_floats along;
+        memcpy(&along, &places->along[at], sizeof along);
+        const ns_eight_words code =
+            (ns_eight_words)base + __builtin_convertvector(slope * along, ns_eight_words);
+        const int32_t wanted = NS_LANES % 8 == 0 ? 8 : ns_min(count - at, 8);
+        memcpy(&codes[at], &code, (size_t)wanted * sizeof(int32_t));
+    }
 }
 
 /* Each pass over a recording visits every row once, from a random row and with a random stride.
@@ -89,9 +133,9 @@ NS_INLINE void ns_pick_rows(const ns_source *source, const ns_keys *keys, uint32
 }
 
 /* Draws labels with the label stream's keys. For a recording it also sets `rows`. */
-NS_INLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys, uint32_t first,
-                                   int32_t count, uint32_t rows[][NS_LANES],
-                                   ns_bit labels[][NS_LANES]) {
+NS_OUTLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys, uint32_t first,
+                                    int32_t count, uint32_t rows[][NS_LANES],
+                                    ns_bit labels[][NS_LANES]) {
     const uint32_t h1_below = source->h1_below;
     const uint8_t *recorded = source->labels;
     if (source->rows > 0) {
@@ -112,9 +156,9 @@ NS_INLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys,
 }
 
 /* Draws a node's codes with its own keys, from the labels or from the rows. */
-NS_INLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const ns_keys *keys,
-                                  uint32_t first, int32_t count, uint32_t rows[][NS_LANES],
-                                  ns_bit labels[][NS_LANES], int32_t codes[][NS_LANES]) {
+NS_OUTLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const ns_keys *keys,
+                                   uint32_t first, int32_t count, uint32_t rows[][NS_LANES],
+                                   ns_bit labels[][NS_LANES], int32_t codes[][NS_LANES]) {
     if (source->rows > 0) {
         const int32_t *recorded = source->codes[node];
         for (int32_t trial = 0; trial < count; trial++) {
@@ -124,13 +168,22 @@ NS_INLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const n
         }
         return;
     }
-    const ns_piece *pieces = source->pieces[node];
-    for (int32_t trial = 0; trial < count; trial++) {
-        const uint32_t hashed = ns_hash_trial(first + (uint32_t)trial);
-        NS_EACH_LANE (lane) {
-            codes[trial][lane] =
-                ns_invert(pieces, labels[trial][lane], ns_random_word(keys, lane, hashed));
+    ns_places places __attribute__((aligned(64)));
+    if (NS_LANES % 8 != 0) {
+        memset(&places, 0, sizeof places); /* the last eight may run past the count */
+    }
+    for (int32_t done = 0; done < count; done += NS_DRAWS / NS_LANES) {
+        const int32_t part = ns_min(count - done, NS_DRAWS / NS_LANES);
+        for (int32_t trial = 0; trial < part; trial++) {
+            const uint32_t hashed = ns_hash_trial(first + (uint32_t)(done + trial));
+            NS_EACH_LANE (lane) {
+                const uint32_t place =
+                    ns_place(labels[done + trial][lane], ns_random_word(keys, lane, hashed));
+                places.piece[trial * NS_LANES + lane] = place >> 18;
+                places.along[trial * NS_LANES + lane] = (float)(int32_t)(place & 0x3FFFFu);
+            }
         }
+        ns_invert(source->pieces[node], part * NS_LANES, &places, codes[done]);
     }
 }
 

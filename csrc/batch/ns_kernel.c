@@ -1,21 +1,14 @@
 /* Runs a job on NS_LANES seeds at a time, with the core's own functions. The build compiles this
  * file once for each kernel, and names the entry point with NS_KERNEL. */
-#if defined(__GNUC__)
-#define NS_INLINE static inline __attribute__((always_inline))
-#define NS_OUTLINE static __attribute__((noinline, unused))
-#define NS_UNROLL _Pragma("GCC unroll 32")
-#endif
-#if defined(__GNUC__) && !defined(__clang__) && NS_LANES > 1
-#define NS_INDEPENDENT _Pragma("GCC ivdep")
-#endif
+#include "ns_processor.h"
 
 #include <stddef.h>
 #include <stdlib.h>
 
+#include "ns_chunk.h"
 #include "ns_draw.h"
 #include "ns_kernel.h"
 #include "ns_operate.h"
-#include "ns_trial.h"
 
 #define NS_CLOCK_WORDS ((int32_t)(sizeof(ns_clock) / sizeof(int32_t)))
 #define NS_CACHE_LINE 64u
@@ -56,20 +49,6 @@ static int32_t *state_word(ns_state *state, int32_t index, int32_t lane) {
     return (int32_t *)(void *)((char *)state + (size_t)place * sizeof(int32_t));
 }
 
-NS_INLINE void run_trials(const ns_config *config, ns_learner *learner, uint8_t task, int32_t count,
-                          const ns_signals *first, uint32_t *out) {
-    for (int32_t at = 0; at < count * NS_LANES; at += NS_LANES) {
-        const ns_signals trial = {first->label + at, first->code + at, first->inputs + at,
-                                  first->feedback + at};
-        ns_trial(config, learner, task, &trial, out + at);
-    }
-}
-
-static void run_chunk(const ns_config *config, ns_learner *learner, uint8_t task, int32_t count,
-                      const ns_signals *first, uint32_t *out) {
-    run_trials(config, learner, task, count, first, out);
-}
-
 /* A frozen node hears the network's bit. Others hear whether their reader found them pivotal. */
 static void route_feedback(ns_workspace *work, ns_station *cell, int32_t node, int32_t at,
                            int32_t count) {
@@ -97,8 +76,8 @@ static void route_bits(ns_workspace *work, ns_station *reader, int32_t position,
     }
 }
 
-static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t first,
-                     int32_t trials) {
+NS_OUTLINE void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t first,
+                         int32_t trials) {
     const ns_job *job = work->job;
     const ns_wire wire = job->wires[node];
     const bool frozen = work->stations[node].learner.state.clock.frozen != 0;
@@ -120,8 +99,13 @@ static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t fi
                 (needs & NS_CODE) != 0 ? work->codes[0] : (const int32_t *)work->zeros[0],
                 (needs & NS_INPUTS) != 0 ? cell[node].inputs[at] : work->zeros[0],
                 work->feedback[0]};
-            run_chunk(&job->configs[base + node], &cell[node].learner, task, count, &signals,
-                      keeps ? cell[node].out[at] : work->out[0]);
+            const ns_chunk chunk = {&job->configs[base + node],
+                                    &cell[node].learner,
+                                    task,
+                                    count,
+                                    signals,
+                                    keeps ? cell[node].out[at] : work->out[0]};
+            ns_run_chunk(chunk);
             if ((task & NS_DECIDE) != 0 && !keeps) {
                 route_bits(work, &cell[wire.reader], wire.position, at, count);
             }
@@ -129,7 +113,7 @@ static void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_t fi
     }
 }
 
-static void run_operation(ns_workspace *work, const ns_instruction *instruction) {
+NS_OUTLINE void run_operation(ns_workspace *work, const ns_instruction *instruction) {
     const ns_job *job = work->job;
     ns_pair words;
     NS_EACH_LANE (lane) {
@@ -157,7 +141,7 @@ static void run_block(ns_workspace *work, const ns_stage *stage, uint32_t first,
     }
 }
 
-static void start_group(ns_workspace *work, uint64_t seed) {
+NS_OUTLINE void start_group(ns_workspace *work, uint64_t seed) {
     const ns_job *job = work->job;
     ns_set_keys(&work->label_keys, seed, NS_LABEL_STREAM);
     for (int32_t node = 0; node < job->node_count; node++) {
@@ -179,7 +163,7 @@ static void start_group(ns_workspace *work, uint64_t seed) {
 }
 
 /* Copies out the watched words at a checkpoint, or with checkpoint -1, the whole state. */
-static void record(ns_workspace *work, int64_t first, int32_t lanes, int32_t checkpoint) {
+NS_OUTLINE void record(ns_workspace *work, int64_t first, int32_t lanes, int32_t checkpoint) {
     const ns_job *job = work->job;
     const bool whole = checkpoint < 0;
     for (int32_t station = 0; station < job->cell_count * job->node_count; station++) {

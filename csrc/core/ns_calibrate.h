@@ -99,7 +99,8 @@ NS_INLINE void ns_seed_threshold(const ns_options *options, ns_state *state, uin
         const int32_t odds = ns_log2((uint32_t)ns_share(options, coupling, false)) -
                              ns_log2((uint32_t)ns_share(options, coupling, true)) +
                              ns_prior_odds(state, lane);
-        const int32_t nats = ns_log2(ns_distance(odds, 0)) - NS_OCTAVES(12) + NS_LEVEL_OF_LN2;
+        const int32_t nats =
+            ns_log2((uint32_t)ns_max(odds, -odds)) - NS_OCTAVES(12) + NS_LEVEL_OF_LN2;
         const int32_t spreads = ns_min(nats - state->slope[lane], NS_LEVEL_OF_THREE);
         const int32_t size = ns_exp2(spreads + state->spread[lane] + NS_OCTAVES(26));
         const int32_t centre = (state->centre[lane] ^ state->flip[lane]) >> 2;

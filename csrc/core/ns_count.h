@@ -37,8 +37,9 @@ NS_INLINE void ns_count(int32_t counters[2][NS_LANES], ns_lane lane, bool h1, bo
     }
 }
 
-NS_INLINE void ns_count_trial(const ns_options *options, ns_state *state, const ns_bit *label) {
-    if (state->clock.counted >= ns_largest_count(options)) {
+NS_INLINE void ns_count_trial(const ns_options *options, ns_state *state, const ns_bit *label,
+                              bool calm) {
+    if (!calm && state->clock.counted >= ns_largest_count(options)) {
         ns_forget(options, state, 1);
     }
     state->clock.counted++;

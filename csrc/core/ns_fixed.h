@@ -15,7 +15,9 @@
 typedef char ns_right_shift_keeps_the_sign[(INT32_C(-3) >> 1) == -2 ? 1 : -1];
 typedef char ns_conversion_to_signed_wraps[(int32_t)UINT32_MAX == -1 ? 1 : -1];
 
-/* Hints that a build may give its compiler. NS_OUTLINE marks what is large and seldom called. */
+/* Hints that a build may give its compiler. NS_OUTLINE marks what is large and seldom called. A
+ * processor that has a quicker way to the same bits may define NS_FAST_RATIO or
+ * NS_FAST_LEADING_ZEROS. */
 #ifndef NS_INLINE
 #define NS_INLINE static inline
 #endif
@@ -118,7 +120,24 @@ NS_INLINE uint32_t ns_divide(uint32_t high, uint32_t low, uint32_t divisor) {
 
 /* part / total in Q30, for part <= total and 0 < total <= 2^31. */
 NS_INLINE int32_t ns_ratio(uint32_t part, uint32_t total) {
+#ifdef NS_FAST_RATIO
+    return NS_FAST_RATIO(part, total);
+#else
     return (int32_t)ns_divide(part >> 2, part << 30, total);
+#endif
+}
+
+/* How many zeros stand above the highest one, and 31 for 0. */
+NS_INLINE int32_t ns_leading_zeros(uint32_t value) {
+#ifdef NS_FAST_LEADING_ZEROS
+    return NS_FAST_LEADING_ZEROS(value);
+#else
+    uint8_t zeros = 0;
+    for (value |= 1u; value <= INT32_MAX; value <<= 1) {
+        zeros++;
+    }
+    return zeros;
+#endif
 }
 
 /* x (1 - x) (a - b x), for x in [0, 1] and 0 <= b <= a <= 1, all in Q15: how far each of the three
@@ -129,15 +148,9 @@ NS_INLINE uint32_t ns_bow(uint32_t x, uint16_t a, uint16_t b) {
 
 /* The level of a value, within 0.0013 octaves, and exact for powers of two. 0 counts as 1. */
 NS_INLINE int32_t ns_log2(uint32_t value) {
-    int32_t octave = 31;
-    NS_UNROLL
-    for (uint8_t shift = 16; shift > 0; shift >>= 1) {
-        const bool low = (value >> (32 - shift)) == 0;
-        value = low ? value << shift : value;
-        octave -= low ? shift : 0;
-    }
-    const uint32_t x = (value >> 16) & 0x7FFFu;
-    return NS_OCTAVES(octave) + (int32_t)((x + ns_bow(x, 13791, 5124)) >> 3);
+    const int32_t zeros = ns_leading_zeros(value);
+    const uint32_t x = ((value << zeros) >> 16) & 0x7FFFu;
+    return NS_OCTAVES(31 - zeros) + (int32_t)((x + ns_bow(x, 13791, 5124)) >> 3);
 }
 
 /* 2 to the power of a level's fraction, in Q15: from 2^15 to below 2^16, within 0.02%. */

@@ -10,11 +10,11 @@
 #include "ns_step.h"
 
 NS_INLINE void ns_learn_rate(const ns_options *options, ns_learner *learner, const ns_bit *label,
-                             const ns_bit *alarm) {
+                             const ns_bit *alarm, bool calm) {
     NS_EACH_LANE (lane) {
         const bool down = alarm[lane] == 0;
         ns_move(options, &learner->state, &learner->state.slots[0], lane,
-                ns_paced_step(&learner->pace, 0, lane, down), down, label[lane] == 0);
+                ns_paced_step(&learner->pace, 0, lane, down), down, label[lane] == 0, calm);
     }
 }
 

@@ -50,36 +50,37 @@ NS_INLINE void ns_sensor_output(const ns_options *options, const ns_state *state
         NS_EACH_LANE (lane) {
             const uint32_t with = (trial->inputs[lane] & last) | bit;
             const uint32_t swings = (fired[lane] >> with) & ~(fired[lane] >> (with ^ bit)) & 1u;
-            out[lane] |= (swings != 0) & (trial->feedback[lane] != 0) ? bit : 0u;
+            out[lane] |= bit & (0u - (swings & trial->feedback[lane]));
         }
     }
 }
 
 NS_INLINE void ns_sensor_trial(const ns_config *config, ns_learner *learner, uint8_t task,
-                               const ns_signals *trial, uint32_t *out) {
+                               const ns_signals *trial, uint32_t *out, bool calm) {
     const ns_options *options = &config->options;
     ns_state *state = &learner->state;
     int32_t observed[NS_LANES];
     int32_t reading[NS_LANES];
     NS_EACH_LANE (lane) {
-        observed[lane] = ns_observe(options, trial->code[lane]);
+        const int32_t code = trial->code[lane];
+        observed[lane] = calm ? code & (int32_t)ns_code_mask(options) : ns_observe(options, code);
         reading[lane] = ns_reading(options, observed[lane], state->flip[lane]);
     }
-    if (ns_largest_code(options) < INT32_MAX) {
+    if (!calm && ns_largest_code(options) < INT32_MAX) {
         NS_EACH_LANE (lane) {
             const uint32_t change = (uint32_t)(observed[lane] ^ trial->code[lane]);
             state->saturated_inputs[lane] =
                 ns_tally(state->saturated_inputs[lane], (change & ns_code_mask(options)) != 0);
         }
     }
-    if ((task & NS_CALIBRATE) != 0 && ns_calibrating(state)) {
+    if (!calm && (task & NS_CALIBRATE) != 0 && ns_calibrating(state)) {
         ns_calibrate_trial(state, trial->label, observed);
     }
     if ((task & (NS_DECIDE | NS_PIVOT)) != 0) {
         ns_sensor_output(options, state, (task & NS_PIVOT) != 0, trial, reading, out);
     }
     if ((task & NS_COUNT) != 0) {
-        ns_count_trial(options, state, trial->label);
+        ns_count_trial(options, state, trial->label, calm);
         for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
             NS_EACH_LANE (lane) {
                 ns_count(state->slots[slot].above, lane, trial->label[lane] != 0,
@@ -88,23 +89,23 @@ NS_INLINE void ns_sensor_trial(const ns_config *config, ns_learner *learner, uin
         }
     }
     if ((task & NS_LEARN) != 0) {
-        ns_tick(config, learner);
+        ns_tick(config, learner, calm);
         if (state->clock.frozen != 0) {
-            ns_learn_rate(options, learner, trial->label, trial->feedback);
+            ns_learn_rate(options, learner, trial->label, trial->feedback, calm);
         } else if (options->role == NS_WINDOW_SENSOR) {
-            ns_learn_windows(config, learner, trial, reading);
+            ns_learn_windows(config, learner, trial, reading, calm);
         } else {
             ns_bit alarm[NS_LANES];
             NS_EACH_LANE (lane) {
                 alarm[lane] = ns_sigmoid_fires(options, state, lane, reading[lane]) ? 1 : 0;
             }
-            ns_learn_rate(options, learner, trial->label, alarm);
+            ns_learn_rate(options, learner, trial->label, alarm, calm);
         }
     }
 }
 
 NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uint8_t task,
-                               const ns_signals *trial, uint32_t *out) {
+                               const ns_signals *trial, uint32_t *out, bool calm) {
     const ns_options *options = &config->options;
     ns_state *state = &learner->state;
     const bool counts = (task & NS_COUNT) != 0;
@@ -116,7 +117,7 @@ NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uin
         alarm[lane] = margin[lane] > 0 ? 1 : 0;
         out[lane] = pivots ? 0u : alarm[lane];
     }
-    if ((task & NS_CALIBRATE) != 0) {
+    if (!calm && (task & NS_CALIBRATE) != 0) {
         NS_EACH_LANE (lane) {
             const bool h1 = trial->label[lane] != 0;
             const bool room = NS_EITHER(state->seen, h1, lane) < NS_MOST_SEEN;
@@ -124,23 +125,30 @@ NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uin
         }
     }
     if (counts) {
-        ns_count_trial(options, state, trial->label);
+        ns_count_trial(options, state, trial->label, calm);
     }
     for (uint8_t input = 0; (counts || pivots) && input < options->inputs; input++) {
         ns_slot *slot = &state->slots[input];
-        const uint32_t mark = pivots ? UINT32_C(1) << input : 0u;
-        NS_EACH_LANE (lane) {
-            const bool h1 = trial->label[lane] != 0;
-            const bool bit = ((trial->inputs[lane] >> input) & 1u) != 0;
-            const bool pivotal = ns_is_pivotal(margin[lane], slot->weight[lane], bit);
-            out[lane] |= pivotal ? mark : 0u;
-            ns_count(slot->above, lane, h1, counts & bit);
-            ns_count(slot->input, lane, h1, counts & pivotal);
+        const uint32_t mark = UINT32_C(1) << input;
+        if (pivots) {
+            NS_EACH_LANE (lane) {
+                const bool bit = (trial->inputs[lane] & mark) != 0;
+                out[lane] |= ns_is_pivotal(margin[lane], slot->weight[lane], bit) ? mark : 0u;
+            }
+        }
+        if (counts) {
+            NS_EACH_LANE (lane) {
+                const bool h1 = trial->label[lane] != 0;
+                const bool bit = (trial->inputs[lane] & mark) != 0;
+                ns_count(slot->above, lane, h1, bit);
+                ns_count(slot->input, lane, h1,
+                         ns_is_pivotal(margin[lane], slot->weight[lane], bit));
+            }
         }
     }
     if ((task & NS_LEARN) != 0 && options->role == NS_NP_CENTRE) {
-        ns_tick(config, learner);
-        ns_learn_rate(options, learner, trial->label, alarm);
+        ns_tick(config, learner, calm);
+        ns_learn_rate(options, learner, trial->label, alarm, calm);
     }
 }
 
@@ -149,9 +157,9 @@ NS_INLINE void ns_centre_trial(const ns_config *config, ns_learner *learner, uin
 NS_INLINE void ns_trial(const ns_config *config, ns_learner *learner, uint8_t task,
                         const ns_signals *trial, uint32_t *out) {
     if (ns_is_centre(&config->options)) {
-        ns_centre_trial(config, learner, task, trial, out);
+        ns_centre_trial(config, learner, task, trial, out, false);
     } else {
-        ns_sensor_trial(config, learner, task, trial, out);
+        ns_sensor_trial(config, learner, task, trial, out, false);
     }
 }
 

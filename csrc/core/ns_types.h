@@ -171,11 +171,11 @@ typedef struct {
 
 /* What the laws give at present. It follows from the config and the state, and is never saved. */
 typedef struct {
-    int32_t until;               /* the last trial that it holds for; 0 makes it stale */
-    int32_t gain;                /* the step law's level */
-    int32_t width;               /* the window law's level */
     uint32_t reach[2][NS_LANES]; /* of a window: [0] towards its own side, [1] the other way */
     ns_steps steps[NS_MAX_THRESHOLDS];
+    int32_t until; /* the last trial that it holds for; 0 makes it stale */
+    int32_t gain;  /* the step law's level */
+    int32_t width; /* the window law's level */
 } ns_pace;
 
 typedef struct {

@@ -78,7 +78,7 @@ NS_INLINE bool ns_state_valid(const ns_options *options, const ns_state *state) 
     bool valid =
         clock->trial >= 0 && ns_within(clock->counted, 0, ns_largest_count(options)) &&
         ns_within(clock->focus, 0, ns_threshold_count(options)) &&
-        (clock->frozen == 0 || clock->focus != 0) && ns_within(state->flip[0], -1, 0) &&
+        (clock->frozen == 0 || clock->focus == 1) && ns_within(state->flip[0], -1, 0) &&
         ns_is_level(state->spread[0]) && ns_is_level(state->slope[0]) &&
         (!ns_is_centre(options) || ns_within(state->centre[0], -NS_ONE / 64, NS_ONE / 64)) &&
         ns_within(state->count[0][0], 0, clock->counted) &&

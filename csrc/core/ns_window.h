@@ -21,7 +21,8 @@ NS_INLINE ns_step ns_shaped_step(const ns_config *config, const ns_learner *lear
 
 NS_INLINE void ns_window_update(const ns_config *config, ns_learner *learner, uint8_t slot,
                                 const ns_signals *trial, const int32_t *reading, bool shaped,
-                                bool heeds_pivots) {
+                                bool calm) {
+    const int32_t heeds_pivots = ns_has(&config->options, NS_HEEDS_PIVOTS) ? -1 : 0;
     ns_state *state = &learner->state;
     NS_EACH_LANE (lane) {
         const bool h1 = trial->label[lane] != 0;
@@ -29,28 +30,30 @@ NS_INLINE void ns_window_update(const ns_config *config, ns_learner *learner, ui
         const uint32_t distance = ns_distance(reading[lane], threshold);
         const bool wrong_side = ns_fires(reading[lane], threshold) != h1;
         const uint32_t reach = (uint32_t)NS_EITHER(learner->pace.reach, wrong_side, lane);
-
-        bool hit = (distance <= reach) & (state->calibrating[lane] == 0);
-        if (heeds_pivots) {
-            hit &= (trial->inputs[lane] == slot) & (trial->feedback[lane] != 0);
-        }
-        if (NS_LANES > 1 || hit) {
+        if (NS_LANES > 1 || distance <= reach) {
+            const uint32_t idle = (trial->inputs[lane] ^ slot) | (trial->feedback[lane] ^ 1u);
+            const int32_t excused =
+                (calm ? 0 : state->calibrating[lane]) | ((int32_t)idle & heeds_pivots);
             const ns_step step =
                 shaped ? ns_shaped_step(config, learner, slot, lane, h1, distance, reach)
                        : ns_paced_step(&learner->pace, slot, lane, h1);
-            ns_move(&config->options, state, &state->slots[slot], lane, step, h1, hit);
+            ns_move(&config->options, state, &state->slots[slot], lane, step, h1,
+                    (distance <= reach) & (excused == 0), calm);
         }
     }
 }
 
 NS_INLINE void ns_learn_windows(const ns_config *config, ns_learner *learner,
-                                const ns_signals *trial, const int32_t *reading) {
+                                const ns_signals *trial, const int32_t *reading, bool calm) {
     const ns_options *options = &config->options;
     const ns_clock *clock = &learner->state.clock;
     const bool shaped = options->shape != NS_RECTANGLE;
-    const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
     for (uint8_t slot = ns_first_learner(clock); slot < ns_end_learner(options, clock); slot++) {
-        ns_window_update(config, learner, slot, trial, reading, shaped, heeds_pivots);
+        if (NS_LANES > 1 && !shaped) { /* a constant lets each loop over lanes vectorise */
+            ns_window_update(config, learner, slot, trial, reading, false, calm);
+        } else {
+            ns_window_update(config, learner, slot, trial, reading, shaped, calm);
+        }
     }
 }
 
@@ -59,6 +62,7 @@ NS_INLINE void ns_restart(const ns_options *options, ns_state *state, uint8_t sl
                           const ns_pair *start) {
     state->clock.trial = 0;
     state->clock.focus = slot + 1;
+    state->clock.frozen = 0;
     NS_EACH_LANE (lane) {
         const int32_t code = start->word[1][lane] != 0 ? state->centre[lane] : start->word[0][lane];
         state->slots[slot].threshold[lane] = ns_fit(ns_reading(options, code, state->flip[lane]),

@@ -82,7 +82,7 @@ def _pieces(
 ) -> NDArray[np.void] | None:
     """The inverse distribution functions, as straight pieces [hypothesis][tail][piece]."""
     within = 1 + np.arange(lib.NS_OCTAVE_PIECES) / lib.NS_OCTAVE_PIECES
-    chances = np.append(np.outer(2.0 ** np.arange(lib.NS_TAIL_OCTAVES), within), 2**31) / 2**32
+    chances = np.append(np.outer(2.0 ** np.arange(-lib.NS_TAIL_OCTAVES, 0), within), 1).clip(0, 0.5)
     readings = np.array([[law.quantile(chances, side) for side in (-1, 1)] for law in laws])
     if np.isnan(readings).any():
         return None
@@ -90,4 +90,5 @@ def _pieces(
     pieces = np.empty(knots[..., 1:].shape, _PIECE)
     pieces["base"] = knots[..., :-1]
     pieces["slope"] = np.diff(knots).clip(-_LARGEST_CODE, _LARGEST_CODE) / _PIECE_STEPS
-    return pieces
+    # The low bits of a float's exponent index the octaves, and its bias puts the first one last.
+    return np.roll(pieces, -lib.NS_OCTAVE_PIECES, axis=-1)

@@ -1,0 +1,135 @@
+/* Runs the core's trial function on consecutive trials, as fast as the node's state allows.
+ *
+ * Most of the time no fault is possible for many trials to come. Such a stretch is run `calm`, and
+ * with the options that select code made constant, so the compiler leaves only the arithmetic. */
+#ifndef NS_CHUNK_H
+#define NS_CHUNK_H
+
+#include "ns_trial.h"
+
+#define NS_ANY (-1) /* leaves an option as it is */
+
+typedef struct {
+    const ns_config *config;
+    ns_learner *learner;
+    uint8_t task;
+    int32_t count;
+    ns_signals first; /* of arrays [trial][lane] */
+    uint32_t *out;
+} ns_chunk;
+
+NS_INLINE void ns_run_trials(ns_chunk chunk, const ns_config *restrict config, bool calm) {
+    ns_learner *restrict learner = chunk.learner;
+    for (int32_t at = 0; at < chunk.count * NS_LANES; at += NS_LANES) {
+        const ns_signals trial = {chunk.first.label + at, chunk.first.code + at,
+                                  chunk.first.inputs + at, chunk.first.feedback + at};
+        if (ns_is_centre(&config->options)) {
+            ns_centre_trial(config, learner, chunk.task, &trial, chunk.out + at, calm);
+        } else {
+            ns_sensor_trial(config, learner, chunk.task, &trial, chunk.out + at, calm);
+        }
+    }
+}
+
+NS_INLINE void ns_run_calm_as(ns_chunk chunk, int role, int task, int rounding) {
+    ns_config config; /* calm trials never read the laws */
+    config.options = chunk.config->options;
+    config.options.shape = NS_RECTANGLE;
+    config.options.features = 0;
+    config.options.role = role == NS_ANY ? config.options.role : (uint8_t)role;
+    config.options.rounding = (uint8_t)rounding;
+    chunk.task = task == NS_ANY ? chunk.task : (uint8_t)task;
+    ns_run_trials(chunk, &config, true);
+}
+
+NS_INLINE void ns_run_calm_rounding(const ns_chunk *chunk, int rounding) {
+    const bool windows = chunk->config->options.role == NS_WINDOW_SENSOR;
+    const int task = chunk->task & ~NS_CALIBRATE;
+    if (windows && task == NS_LEARN) {
+        ns_run_calm_as(*chunk, NS_WINDOW_SENSOR, NS_LEARN, rounding);
+    } else if (windows && task == (NS_COUNT | NS_LEARN)) {
+        ns_run_calm_as(*chunk, NS_WINDOW_SENSOR, NS_COUNT | NS_LEARN, rounding);
+    } else {
+        ns_run_calm_as(*chunk, NS_ANY, NS_ANY, rounding);
+    }
+}
+
+NS_OUTLINE void ns_run_calm(const ns_chunk *chunk) {
+    switch (chunk->config->options.rounding) {
+    case NS_CARRY:
+        ns_run_calm_rounding(chunk, NS_CARRY);
+        break;
+    case NS_STOCHASTIC:
+        ns_run_calm_rounding(chunk, NS_STOCHASTIC);
+        break;
+    default: /* the pace has rounded the steps already */
+        ns_run_calm_rounding(chunk, NS_FLOOR);
+        break;
+    }
+}
+
+NS_OUTLINE void ns_run_carefully(const ns_chunk *chunk) {
+    ns_run_trials(*chunk, chunk->config, false);
+}
+
+/* Whether no step is nothing, and `count` of them in a row would leave every threshold in range. */
+NS_INLINE bool ns_steps_are_calm(const ns_options *options, const ns_learner *learner, uint8_t slot,
+                                 int32_t count) {
+    const ns_steps *steps = &learner->pace.steps[slot];
+    const int32_t most = ns_largest(options->threshold.bits);
+    const int32_t count_bits = (ns_log2((uint32_t)count * 2u - 1u) >> NS_LEVEL_BITS);
+    int32_t trouble = 0;
+    for (ns_lane lane = 0; lane < NS_LANES; lane++) {
+        const int32_t threshold = learner->state.slots[slot].threshold[lane];
+        const int32_t room = (most - (threshold ^ (threshold >> 31))) >> count_bits;
+        trouble |= ns_max(steps->whole[0][lane] + 1, -steps->whole[1][lane]) > room ? 1 : 0;
+        trouble |= ((uint32_t)steps->whole[0][lane] | steps->fraction[0][lane]) == 0 ? 1 : 0;
+        trouble |= ((uint32_t)steps->whole[1][lane] | steps->fraction[1][lane]) == 0 ? 1 : 0;
+    }
+    return trouble == 0;
+}
+
+NS_INLINE bool ns_is_calm(const ns_chunk *chunk) {
+    const ns_options *options = &chunk->config->options;
+    const ns_state *state = &chunk->learner->state;
+    const ns_clock *clock = &state->clock;
+    bool calm = options->shape == NS_RECTANGLE && !ns_has(options, NS_HEEDS_PIVOTS) &&
+                ns_largest_code(options) == INT32_MAX;
+    if ((chunk->task & NS_COUNT) != 0) {
+        calm = calm && clock->counted + chunk->count <= ns_largest_count(options);
+    }
+    if ((chunk->task & NS_LEARN) != 0) {
+        for (uint8_t slot = ns_first_learner(clock); slot < ns_end_learner(options, clock);
+             slot++) {
+            calm = calm && ns_steps_are_calm(options, chunk->learner, slot, chunk->count);
+        }
+    }
+    return calm && !ns_calibrating(state);
+}
+
+/* The trial index must not reach INT32_MAX. */
+NS_INLINE void ns_run_chunk(ns_chunk chunk) {
+    ns_learner *learner = chunk.learner;
+    const ns_clock *clock = &learner->state.clock;
+    const bool ticks =
+        (chunk.task & NS_LEARN) != 0 && chunk.config->options.role != NS_BAYES_CENTRE;
+    for (int32_t left = chunk.count; left > 0; left -= chunk.count) {
+        if (ticks && clock->trial >= learner->pace.until) {
+            ns_set_pace(chunk.config, learner, clock->trial + 1);
+        }
+        chunk.count = ticks ? ns_min(left, learner->pace.until - clock->trial) : left;
+        if (ns_is_calm(&chunk)) {
+            ns_run_calm(&chunk);
+        } else {
+            ns_run_carefully(&chunk);
+        }
+        const int32_t done = chunk.count * NS_LANES;
+        chunk.first.label += done;
+        chunk.first.code += done;
+        chunk.first.inputs += done;
+        chunk.first.feedback += done;
+        chunk.out += done;
+    }
+}
+
+#endif
