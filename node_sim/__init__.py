@@ -12,6 +12,10 @@ if TYPE_CHECKING:
     from node_sim.running import solve as solve
     from node_sim.scenario import Scenario as Scenario
     from node_sim.scenario import load as load
+    from node_sim.studies.optimization import Optimization as Optimization
+    from node_sim.studies.optimizing import optimize as optimize
+    from node_sim.studies.sweeping import sweep as sweep
+    from node_sim.studies.swept import Sweep as Sweep
     from node_sim.verification import verify as verify
 
 __version__ = "0.1.0"
@@ -20,13 +24,17 @@ __version__ = "0.1.0"
 _MODULES = {
     "InputError": "errors",
     "NodeSimError": "errors",
+    "Optimization": "studies.optimization",
     "Result": "result",
     "Scenario": "scenario",
+    "Sweep": "studies.swept",
     "load": "scenario",
     "load_result": "result",
+    "optimize": "studies.optimizing",
     "run": "running",
     "solve": "running",
     "verify": "verification",
+    "sweep": "studies.sweeping",
 }
 __all__ = list(_MODULES)
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from node_host.links.connection import LinkError as LinkError
     from node_host.links.ports import attached_ports as attached_ports
     from node_host.running import run as run
+    from node_host.studies import over_simulated_lines as over_simulated_lines
     from node_host.verifying import verify as verify
     from node_host.wiring import Wiring as Wiring
 
@@ -27,6 +28,7 @@ _MODULES = {
     "plan_flash": "boards.flash",
     "profile": "boards.profile",
     "record": "boards.recorder",
+    "over_simulated_lines": "studies",
     "run": "running",
     "verify": "verifying",
 }

@@ -1,0 +1,105 @@
+"""`node-sim optimize`: the cheapest formats that lose at most a tolerance."""
+
+import shlex
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from node_host.cli.options import (
+    JobsOption,
+    JsonOption,
+    OverwriteOption,
+    ScenarioArgument,
+    SeedOption,
+    SetOption,
+)
+from node_host.cli.output import print_json, print_line
+from node_host.cli.progress import progress_bar
+from node_host.cli.study import (
+    REPEATED,
+    ReferenceOption,
+    SchedulerOption,
+    StudyOutOption,
+    parse_reference,
+    print_cells,
+    print_recommendation,
+    print_saved,
+)
+from node_sim.errors import NodeSimError
+from node_sim.scenario import parse_setting
+from node_sim.studies import optimizing
+from node_sim.studies.grid import parse_values, parse_vary
+from node_sim.studies.study import option_words
+
+
+def optimize(
+    scenario: ScenarioArgument,
+    *,
+    tolerance: Annotated[
+        float, Parameter(help="The most mean loss: in Pe, or under np in each of P_D and P_F.")
+    ],
+    sizes: Annotated[
+        str | None, Parameter(help="Allow only these widths, such as 8,16,32.")
+    ] = None,
+    vary: Annotated[
+        tuple[str, ...],
+        REPEATED,
+        Parameter(help="KEY=a,b,c: try only these values of a width or the rounding. Repeatable."),
+    ] = (),
+    full_range: Annotated[
+        bool,
+        Parameter(
+            help="Allow no format that clips the converter's range.",
+            negative=(),
+            show_default=False,
+        ),
+    ] = False,
+    settings: SetOption = (),
+    seed: SeedOption = 0,
+    seeds: Annotated[
+        int, Parameter(help="Seeds for the search. Four times as many fresh ones confirm it.")
+    ] = optimizing.SEEDS,
+    reference: ReferenceOption = (),
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    out: StudyOutOption = None,
+    overwrite: OverwriteOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Find the formats and the rounding mode with the fewest bits of state, within a tolerance.
+
+    An arithmetic key that --set gives stays fixed. Example:
+
+        node-sim optimize tandem --tolerance 0.001 --sizes 8,16,32 --out best
+    """
+    with progress_bar("Searching") as progress:
+        study = optimizing.optimize(
+            scenario,
+            tolerance,
+            dict(map(parse_setting, settings)),
+            sizes=None if sizes is None else parse_values(sizes),
+            vary=parse_vary(vary),
+            full_range=full_range,
+            seed=seed,
+            seeds=seeds,
+            reference=parse_reference(reference),
+            jobs=jobs,
+            scheduler=scheduler,
+            out=out,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if json:
+        print_json(study.to_dict())
+    else:
+        print_line(f"{study.scenario.name}: the trade-off front, with formats as bits/fraction")
+        print_line()
+        print_cells(study)
+        print_recommendation(study)
+        if study.settings:
+            print_line()
+            print_line(shlex.join(option_words("--set", study.settings)))
+        print_saved(out)
+    if not study.met:
+        advice = study.recommendation
+        raise NodeSimError(f"{advice.headline} {advice.reasons[-1]}")

@@ -1,0 +1,98 @@
+"""What `sweep` and `optimize` share: some options, and how they print."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from cyclopts import Parameter
+
+from node_host.cli.output import console, print_line, print_table
+from node_sim.scenario import parse_setting
+from node_sim.studies.cell import Cell
+from node_sim.studies.folder import saved_files
+from node_sim.studies.loss import Reference
+from node_sim.studies.study import Study
+from node_sim.studies.table import cell_table
+
+REPEATED = Parameter(negative=(), show_default=False, json_list=False)
+ReferenceOption = Annotated[
+    tuple[str, ...],
+    REPEATED,
+    Parameter(
+        help="What losses are measured against; by default the same runs in 32-bit words. "
+        "KEY=VALUE changes it, and `float` takes floating point. Repeatable."
+    ),
+]
+SchedulerOption = Annotated[
+    str | None, Parameter(help="A Dask scheduler to run on, such as tcp://127.0.0.1:8786.")
+]
+StudyOutOption = Annotated[
+    Path | None,
+    Parameter(
+        help="A folder for the report, the plots and the tables. A killed job resumes there."
+    ),
+]
+
+# On a narrow terminal, columns go in this order.
+_DISPENSABLE = ("95% below", "+/-", "Converges at", "Never", "Alarm", "Pe", "Convergence", "Holds")
+_BARS = "▁▂▃▄▅▆▇█"
+_MOST  # On a narrow terminal, columns go in this order.
+_DISPENSABLE = ("95% below", "+/-", "Converges at", "Never", "Alarm", "Pe", "Convergence", "Holds")
+_BARS = 14
+_FLOOR = 0.001  # the lowest bar: this near to the reference's end
+
+
+def parse_reference(texts: Sequence[str]) -> Reference:
+    settings = dict(parse_setting(text) for text in texts if text != "float")
+    return Reference(settings, "float" if "float" in texts else "core")
+
+
+def print_cells(study: Study) -> None:
+    columns, rows, labels = cell_table(study, study.cells)
+    if study.KIND == "sweep" and sys.stdout.encoding.lower().startswith("utf"):
+        columns.append("Convergence")
+        for row, cell in zip(rows, study.cells, strict=True):
+            row.append(_bars(cell))
+    table = dict(enumerate(zip(columns, *rows, strict=True)))
+    for name in _DISPENSABLE:
+        if sum(max(map(len, texts)) + 3 for texts in table.values()) - 3 > console().width:
+            table = {at: texts for at, texts in table.items() if at < labels or texts[0] != name}
+    heading, *lines = zip(*table.values(), strict=True)
+    print_table(heading, lines, labels)
+
+
+def _bars(cell: Cell) -> str:
+    """The median run's distance from the reference's end, from 0.001 to 0.5 on a log scale."""
+    gaps = np.max(
+        [
+            sign * (cell.band.quantiles[name][1] - cell.reference.band.quantiles[name][1, -1])
+            for name, sign in cell.judged.items()
+        ],
+        axis=0,
+    )
+    shown = gaps[np.linspace(0, len(gaps) - 1, min(len(gaps), _MOST_BARS)).round().astype(int)]
+    heights = np.log(shown.clip(_FLOOR, 0.5) / _FLOOR) / np.log(0.5 / _FLOOR)
+    return "".join(_BARS[round(height * (len(_BARS) - 1))] for height in heights)
+
+
+def print_recommendation(study: Study) -> None:
+    for cell, finding in study.causes:
+        print_line()
+        print_line(f"{finding.kind}, at {study.name_of(cell)}")
+        print_line(f"  {finding}")
+    print_line()
+    print_line(study.recommendation.headline)
+    for reason in study.recommendation.reasons:
+        print_line(f"  {reason}")
+
+
+def print_saved(out: Path | None) -> None:
+    print_line()
+    if out is None:
+        print_line("Add --out DIR for the report, with its plots and each cell's diagnosis.")
+        return
+    for path in saved_files(out):
+        if path.suffix != ".svg":
+            print_line(f"Saved {path}")

@@ -1,0 +1,101 @@
+"""`node-sim sweep`: every combination of some settings, on the same observations."""
+
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+import node_host
+from node_host.cli.options import (
+    JobsOption,
+    JsonOption,
+    OverwriteOption,
+    ScenarioArgument,
+    SeedOption,
+    SetOption,
+    load_scenario,
+)
+from node_host.cli.output import print_json, print_line
+from node_host.cli.progress import progress_bar
+from node_host.cli.study import (
+    REPEATED,
+    ReferenceOption,
+    SchedulerOption,
+    StudyOutOption,
+    parse_reference,
+    print_cells,
+    print_recommendation,
+    print_saved,
+)
+from node_sim.running import Engine
+from node_sim.studies import sweeping
+from node_sim.studies.grid import parse_vary
+from node_sim.studies.swept import Sweep
+
+
+def sweep(
+    scenario: ScenarioArgument,
+    *,
+    vary: Annotated[
+        tuple[str, ...],
+        REPEATED,
+        Parameter(help="KEY=a,b,c, or a range such as KEY=4..16 or KEY=8..32:4. Repeatable."),
+    ] = (),
+    settings: SetOption = (),
+    seed: SeedOption = 0,
+    seeds: Annotated[
+        int | None,
+        Parameter(help="How many seeds each cell runs: 200, or 4 with the mirror or over lines."),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        Parameter(help="The mean loss that a recommendation may have: 0.001, or 0.01 under np."),
+    ] = None,
+    reference: ReferenceOption = (),
+    engine: Annotated[Engine, Parameter(help="What trains the cells.")] = "core",
+    link: Annotated[
+        Literal["sim"] | None,
+        Parameter(help="Train over simulated lines, and show wire time and retransmissions."),
+    ] = None,
+    jobs: JobsOption = None,
+    scheduler: SchedulerOption = None,
+    out: StudyOutOption = None,
+    overwrite: OverwriteOption = False,
+    json: JsonOption = False,
+) -> None:
+    """Train every combination of some settings, and compare each with a wide-word reference.
+
+    Example:
+
+        node-sim sweep tandem --vary arithmetic.word_bits=4..16 --vary arithmetic.rounding=floor,carry --out study
+    """  # noqa: E501
+    with progress_bar("Sweeping") as progress:
+        study = sweeping.sweep(
+            load_scenario(scenario, settings),
+            parse_vary(vary),
+            seed=seed,
+            seeds=seeds,
+            tolerance=tolerance,
+            reference=parse_reference(reference),
+            engine=engine,
+            lines=node_host.over_simulated_lines if link else None,
+            jobs=jobs,
+            scheduler=scheduler,
+            out=out,
+            overwrite=overwrite,
+            progress=progress,
+        )
+    if json:
+        print_json(study.to_dict())
+    else:
+        _print(study)
+        print_saved(out)
+
+
+def _print(study: Sweep) -> None:
+    print_line(f"{study.scenario.name}: {study.extent}")
+    print_line()
+    print_cells(study)
+    print_recommendation(study)
+    if study.fewest_bits:
+        modes = (f"{mode} {bits or 'none'}" for mode, bits in study.fewest_bits.items())
+        print_line(f"Fewest bits that hold: {', '.join(modes)}")

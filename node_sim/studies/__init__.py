@@ -1,0 +1,1 @@
+"""Quantization studies: `sweep` and `optimize`. See docs/studies.md."""

@@ -1,0 +1,205 @@
+"""One combination of settings, judged against its reference."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from node_sim.diagnosis import Finding
+from node_sim.result.result import describe
+from node_sim.rule import Floats
+from node_sim.studies.cost import state_bits
+from node_sim.studies.grid import Settings
+from node_sim.studies.loss import interval, judged_scores, losses_of, upper_bound
+from node_sim.studies.runner import Measured
+from node_sim.studies.tasks import TRAFFIC, kept_checkpoints
+from node_sim.theory import Scores
+
+BAND = {"p10": 0.1, "median": 0.5, "p90": 0.9}
+_MARGIN_DEVIATIONS = 2
+
+
+@dataclass(frozen=True, eq=False)
+class Band:
+    """Scores along the way, over the traced seeds."""
+
+    trials: list[int]
+    quantiles: dict[str, Floats]  # by score: [quantile of BAND][checkpoint]
+
+    @classmethod
+    def of(cls, measured: Measured) -> "Band":
+        quantiles = {
+            name: np.quantile(getattr(measured.history, name), list(BAND.values()), axis=0)
+            for name in judged_scores(measured.plan.scenario)
+        }
+        return cls(kept_checkpoints(measured.plan)[1], quantiles)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"trials": self.trials} | {
+            name: dict(zip(BAND, rows.tolist(), strict=True))
+            for name, rows in self.quantiles.items()
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """What is kept of a reference's runs. Many cells share one."""
+
+    scores: Scores
+    band: Band
+    state_bits: int
+
+    @classmethod
+    def of(cls, measured: Measured) -> "Baseline":
+        return cls(measured.scores, Band.of(measured), state_bits(measured.plan))
+
+    @cached_property
+    def means(self) -> dict[str, float]:
+        return {name: float(values.mean()) for name, values in vars(self.scores).items()}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Cell:
+    """Arrays have one entry for each seed."""
+
+    settings: Settings
+    rounding: str
+    state_bits: int
+    trials: int
+    scores: Scores
+    reference: Baseline
+    judged: dict[str, int]
+    tolerance: float
+    optimum: dict[str, float] | None  # the exact optimum's scores, for laws
+    band: Band
+    converged: Floats  # for each seed: whether it ended within the margin
+    converged_at: Floats  # for each traced seed: the trial from which it stayed there, or NaN
+    findings: list[Finding]
+    traffic: Floats | None
+
+    @classmethod
+    def of(
+        cls,
+        settings: Settings,
+        measured: Measured,
+        reference: Baseline,
+        tolerance: float,
+        optimum: dict[str, float] | None,
+    ) -> "Cell":
+        plan, band = measured.plan, Band.of(measured)
+        judged = judged_scores(plan.scenario)
+        assert measured.history
+        ended = _within_margin(judged, measured.scores, reference.scores, tolerance)
+        inside = _within_margin(judged, measured.history, reference.scores, tolerance)
+        stays = np.logical_and.accumulate(inside[:, ::-1], axis=1).sum(axis=1)
+        return cls(
+            settings,
+            plan.scenario.arithmetic.rounding,
+            state_bits(plan),
+            plan.trials,
+            measured.scores,
+            reference,
+            judged,
+            tolerance,
+            optimum,
+            band,
+            ended,
+            np.array([np.nan, *band.trials[::-1]])[stays],
+            measured.findings,
+            measured.traffic,
+        )
+
+    @property
+    def losses(self) -> dict[str, Floats]:
+        """By score: Pe or the cost under "athans", and P_D and P_F under "np"."""
+        return losses_of(self.judged, self.scores, self.reference.scores)
+
+    @property
+    def loss(self) -> Floats:
+        """Of `losses`, the one that comes nearest to the tolerance or goes furthest past it."""
+        return self.losses[self.summary["loss"]["of"]]
+
+    @property
+    def within_tolerance(self) -> bool:
+        """Whether the whole confidence interval of each mean loss is."""
+        return upper_bound(self.summary["loss"]) <= self.tolerance
+
+    @property
+    def alarms(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.alarm]
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        summary: dict[str, Any] = {
+            name: describe(values) for name, values in vars(self.scores).items()
+        }
+        if self.optimum:
+            summary["excess_pe"] = describe(self.scores.pe - self.optimum["pe"])
+        losses = {
+            name: describe(values) | {"ci95": interval(values)}
+            for name, values in self.losses.items()
+        }
+        worst = max(losses, key=lambda name: upper_bound(losses[name]))
+        summary |= {"loss": losses[worst] | {"of": worst}, "losses": losses}
+        trials = self.converged_at[~np.isnan(self.converged_at)]
+        summary["convergence"] = {
+            "never": float(1 - self.converged.mean()),
+            "trials": describe(trials) if len(trials) else None,
+        }
+        if self.traffic is not None:
+            summary["link"] = dict(zip(TRAFFIC, map(describe, self.traffic), strict=True))
+        return summary
+
+    def row(self) -> dict[str, Any]:
+        """The cell's line in a flat table."""
+        summary, loss = self.summary, self.summary["loss"]
+        low, high = loss["ci95"] or (None, None)
+        trials = summary["convergence"]["trials"] or {}
+        return {
+            "state_bits": self.state_bits,
+            "trials": self.trials,
+            **{name: summary[name]["mean"] for name in vars(self.scores)},
+            **{f"loss_{key}": loss[key] for key in ("of", "mean", "std", "p5", "median", "p95")},
+            "loss_ci95_low": low,
+            "loss_ci95_high": high,
+            "within_tolerance": self.within_tolerance,
+            "trials_to_converge": trials.get("median"),
+            "never_converged": summary["convergence"]["never"],
+            **{name: each["mean"] for name, each in summary.get("link", {}).items()},
+            "diagnosis": " ".join(map(str, self.alarms)),
+        }
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "settings": self.settings,
+            "state_bits": self.state_bits,
+            "trials": self.trials,
+            "within_tolerance": self.within_tolerance,
+            "summary": self.summary,
+            "reference": self.reference.means | {"state_bits": self.reference.state_bits},
+            **({"optimum": self.optimum} if self.optimum else {}),
+            "history": self.band.to_dict(),
+            "diagnosis": {
+                "healthy": not self.alarms,
+                "findings": [finding.to_dict() for finding in self.findings],
+            },
+        }
+
+    def __repr__(self) -> str:
+        return f"<Cell {self.settings}: {self.state_bits} bits, loss {self.loss.mean():+.5f}>"
+
+
+def _within_margin(
+    judged: dict[str, int], scores: Scores, reference: Scores, tolerance: float
+) -> Any:
+    """Where the first seeds' scores are about as good as the reference's at its end.
+
+    One seed differs from its reference by chance too, so the margin grows with the seeds' spread.
+    """
+    inside = True
+    for name, sign in judged.items():
+        ours, final = getattr(scores, name), getattr(reference, name)
+        margin = tolerance + _MARGIN_DEVIATIONS * final.std()
+        inside &= margin >= (sign * (ours.T - final[: len(ours)])).T
+    return inside

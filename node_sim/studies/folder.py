@@ -1,0 +1,86 @@
+"""The folder that `sweep --out` and `optimize --out` write."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from node_sim.errors import InputError
+from node_sim.files import claim_folder, csv_text, replacing
+from node_sim.result.storage import FILE_NAME
+from node_sim.studies.journal import Journal
+from node_sim.studies.study import Study
+
+REPORT = "report.html"
+_PICTURES = ("loss", "state-bits", "scores", "convergence", "heat-map")
+_NAMES = (
+    FILE_NAME,
+    REPORT,
+    "cells.csv",
+    "seeds.csv",
+    "scenario.toml",
+    "unmet.toml",
+    *(f"{name}.{suffix}" for name in _PICTURES for suffix in ("png", "svg")),
+)
+_ROWS_AT_ONCE = 2**16
+
+
+def claim(out: str | Path | None, overwrite: bool) -> Path | None:
+    """Check, before a long job, that saving will work and will replace no earlier file."""
+    if out is None:
+        return None
+    folder = Path(out)
+    claim_folder(folder, FILE_NAME, overwrite)
+    # A study that was killed while it saved has left some files of its own.
+    if not (overwrite or Journal(folder).exists()) and (others := saved_files(folder)):
+        raise InputError(
+            f"saving would replace {others[0]}; choose another folder, or pass --overwrite"
+        )
+    return folder
+
+
+def saved_files(folder: Path) -> list[Path]:
+    return [folder / name for name in _NAMES if (folder / name).exists()]
+
+
+def save_folder(study: Study, folder: Path, overwrite: bool) -> list[Path]:
+    """No file is replaced until all are written, and result.json comes last."""
+    from node_sim.report.figures import picture_files
+    from node_sim.report.study import study_page, study_pictures
+
+    claim(folder, overwrite)
+    pictures, (scenario_name, scenario) = study_pictures(study), study.scenario_file
+    rows = list(study.rows())
+    contents = {
+        folder / FILE_NAME: [to_json(study.to_dict(), inf_nan_mode="null"), b"\n"],
+        folder / REPORT: [study_page(study, pictures).encode()],
+        folder / "cells.csv": [csv_text([rows[0], *(row.values() for row in rows)]).encode()],
+        folder / "seeds.csv": _seed_lines(study),
+        folder / scenario_name: [scenario.to_toml().encode()],
+    } | {path: [content] for path, content in picture_files(folder, pictures).items()}
+    with ExitStack() as pending:
+        for path, pieces in contents.items():
+            with pending.enter_context(replacing(path)).open("wb") as file:
+                file.writelines(pieces)
+    for path in saved_files(folder):
+        if overwrite and path not in contents and path.suffix != ".toml":
+            path.unlink()  # an earlier study's plot would pass for one of this study's
+    Journal(folder).clear()
+    return list(contents)
+
+
+def _seed_lines(study: Study) -> Iterator[bytes]:
+    """The CSV module takes ten times as long over these numbers as the JSON encoder."""
+    for number, table in enumerate(study.seed_columns()):
+        if number == 0:
+            yield csv_text([table]).encode()
+        arrays = [value for value in table.values() if isinstance(value, np.ndarray)]
+        settings = list(table.values())[: -len(arrays)]
+        prefix = csv_text([[*settings, 0]]).removesuffix("0\r\n").encode()
+        for start in range(0, len(study.seeds), _ROWS_AT_ONCE):
+            columns: list[Any] = [array[start : start + _ROWS_AT_ONCE].tolist() for array in arrays]
+            rows = to_json(list(zip(*columns, strict=True)), inf_nan_mode="null")[2:-2]
+            yield prefix + rows.replace(b"null", b"").replace(b"],[", b"\r\n" + prefix) + b"\r\n"

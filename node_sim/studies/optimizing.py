@@ -1,0 +1,181 @@
+"""`optimize`: the cheapest formats whose mean loss stays within a tolerance."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from node_sim.errors import InputError
+from node_sim.limits import MAX_SEARCH_SEEDS
+from node_sim.recording import Recording, split_training
+from node_sim.running import Progress, ScenarioLike, as_scenario, seed_range
+from node_sim.scenario import Scenario, join_key
+from node_sim.studies.cell import Baseline, Cell
+from node_sim.studies.folder import claim
+from node_sim.studies.grid import Vary, axes_of, is_arithmetic
+from node_sim.studies.judge import Judge
+from node_sim.studies.loss import Reference, check_tolerance
+from node_sim.studies.optimization import Optimization
+from node_sim.studies.runner import open_runner
+from node_sim.studies.search import search
+from node_sim.studies.space import Point, Space, settings_of
+from node_sim.studies.sweeping import optimum_of
+from node_sim.studies.tasks import Job
+from node_sim.training.plan import plan_training
+
+SEEDS = 512
+LEAST_SEEDS = 16  # fewer say too little of the spread for a confidence bound
+FRESH = 4  # an answer is confirmed on this many times the search's seeds
+_LIMIT_SHARES = (1.0, 0.85, 0.7, 0.5, 0.25)  # of the tolerance, for each attempt at confirming
+_FRONT_POINTS = 5  # on each side of the answer
+_SEARCH_SHARE = 0.85  # of the time
+
+
+def optimize(
+    scenario: ScenarioLike,
+    tolerance: float,
+    settings: Mapping[str, object] | None = None,
+    *,
+    sizes: Iterable[int] | None = None,
+    vary: Vary | None = None,
+    full_range: bool = False,
+    seed: int = 0,
+    seeds: int = SEEDS,
+    reference: Reference | Mapping[str, object] | str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Optimization:
+    """Find the formats and rounding mode with the fewest bits of state that lose at most so much.
+
+    The loss is the mean rise in Pe, or under "np" the fall in P_D and the rise in P_F, against
+    the reference of `sweep`. `sizes`, such as (8, 16, 32), limits every width, `vary` lists the
+    values of single keys, and an arithmetic key in `settings` stays as it is. `full_range`
+    forbids formats that clip the converter's range. The answer is confirmed on seeds that the
+    search never saw. If there is none, the result's `met` is false.
+
+    >>> optimize("tandem", 0.001, sizes=(8, 16, 32)).settings["arithmetic.threshold.bits"]
+    8
+    """
+    base, against = as_scenario(scenario, settings), Reference.of(reference)
+    check_tolerance(tolerance)
+    if not LEAST_SEEDS <= seeds <= MAX_SEARCH_SEEDS:
+        raise InputError(
+            f"a search needs {LEAST_SEEDS} to {MAX_SEARCH_SEEDS:,} seeds, not {seeds:,}"
+        )
+    chosen, axes = seed_range(seed, seeds), axes_of(vary or {})
+    allowed = None if sizes is None else list(sizes)
+    space = Space.of(base, settings or {}, allowed, axes, full_range)
+    searched, rows = without_test_rows(base)
+    wide, wide_rows = without_test_rows(against.scenario_for(base))
+    standard = Job(plan_training(wide, wide_rows), against.engine)
+    folder, tell = claim(out, overwrite), progress or (lambda share: None)
+
+    with open_runner(jobs, scheduler, folder) as runner:
+        (measured,) = runner.measure([standard], chosen)
+        judge = Judge(runner, searched, rows, chosen, measured.scores, tolerance)
+        search(space, judge, lambda share: tell(_SEARCH_SHARE * share))
+        if not judge.estimates:
+            raise InputError(f"no format is possible: {next(iter(judge.refusals.values()))}")
+        tell(_SEARCH_SHARE)
+        answer, fresh, rejected = _confirm(judge, standard)
+        points = _front(judge, answer, rejected)
+        cells = _cells(judge, standard, points, fresh)
+    tell(1)
+    fixed = {key: value for key, value in (settings or {}).items() if is_arithmetic(key)}
+    study = Optimization(
+        base,
+        fresh,
+        tolerance,
+        against,
+        cells,
+        answer=None if answer is None else cells[points.index(answer)],
+        search_seeds=chosen,
+        estimates=judge.estimates,
+        space_size=space.size,
+        rejected=len(rejected),
+        fixed=fixed,
+        sizes=allowed,
+        vary=axes,
+        full_range=full_range,
+        scored_on=rows.tests[0].description if rows else None,
+    )
+    if folder:
+        study.save(folder, overwrite=overwrite)
+    return study
+
+
+def without_test_rows(scenario: Scenario) -> tuple[Scenario, Recording | None]:
+    """A recording's training rows, split again. Converters and trials stay those of the whole."""
+    if not scenario.is_recording:
+        return scenario, None
+    plan = plan_training(scenario)
+    assert plan.recording
+    ranges = {
+        join_key(["nodes", name, "adc", "range"]): [converter.low, converter.high]
+        for name, converter in plan.converters.items()
+        if not converter.described
+    }
+    kept = scenario.with_settings(ranges | {"training.trials": plan.trials})
+    return kept, split_training(scenario, plan.recording)
+
+
+def _cells(judge: Judge, standard: Job, points: list[Point], seeds: range) -> list[Cell]:
+    jobs = [standard, *map(Job, map(judge.plan, points))]
+    runs = judge.runner.measure(jobs, seeds, detailed=True)
+    baseline, optimum = Baseline.of(next(runs)), optimum_of(judge.scenario)
+    return [
+        Cell.of(settings_of(point), measured, baseline, judge.tolerance, optimum)
+        for point, measured in zip(points, runs, strict=True)
+    ]
+
+
+def _candidates(judge: Judge) -> Iterator[Point]:
+    """Ever more cautious answers."""
+    for share in _LIMIT_SHARES:
+        if point := judge.cheapest(judge.estimates, share * judge.tolerance):
+            yield point
+    if judge.passes(safest := min(judge.estimates, key=judge.bound)):
+        yield safest
+
+
+def _confirm(judge: Judge, standard: Job) -> tuple[Point | None, range, list[Point]]:
+    """The answer, the seeds that confirmed it, and the points that failed on seeds of their own."""
+    rejected: list[Point] = []
+    count = FRESH * len(judge.seeds)
+    fresh = range(judge.seeds.stop, judge.seeds.stop + count)
+    for point in _candidates(judge):
+        if point in rejected:
+            continue
+        if _cells(judge, standard, [point], fresh)[0].within_tolerance:
+            return point, fresh, rejected
+        rejected.append(point)
+        fresh = range(fresh.stop, fresh.stop + count)
+    return None, fresh, rejected
+
+
+def _front(judge: Judge, answer: Point | None, rejected: list[Point]) -> list[Point]:
+    """The answer, amid some of the points that no other beats in both bits and loss."""
+    front, least = [], math.inf
+    for point in sorted(judge.estimates.keys() - rejected, key=lambda p: (judge.price(p), p)):
+        if judge.bound(point) < least:
+            least = judge.bound(point)
+            front.append(point)
+    if answer is None:
+        return _spread(judge, front, 2 * _FRONT_POINTS)
+    bits = judge.price(answer)[0]
+    cheaper = [point for point in front if judge.price(point)[0] < bits]
+    dearer = [point for point in front if judge.price(point)[0] > bits]
+    return [*_spread(judge, cheaper, _FRONT_POINTS), answer, *_spread(judge, dearer, _FRONT_POINTS)]
+
+
+def _spread(judge: Judge, points: list[Point], most: int) -> list[Point]:
+    """At most so many, at about even steps in cost."""
+    if len(points) <= most:
+        return points
+    bits = np.array([judge.price(point)[0] for point in points])
+    nearest = np.abs(bits - np.geomspace(bits[0], bits[-1], most)[:, None]).argmin(axis=1)
+    return [points[place] for place in np.unique(nearest)]

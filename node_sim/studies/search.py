@@ -1,0 +1,93 @@
+"""The search for the cheapest point that passes.
+
+Each rounding mode starts from its shortest uniform word. A round measures changes to one signal at
+a time, supposes that their losses add, and tries the cheapest combinations that should then pass.
+Modes go in step, which fills the batches, and those that fall behind are dropped.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+from node_sim.studies.judge import Judge
+from node_sim.studies.space import MOST_BITS, Move, Point, Space
+
+_UNIFORM_BITS = (4, 6, 8, 10, 12, 14, 16, 20, 24, MOST_BITS)
+_NEAR, _UP = 3, 2  # rungs
+_SLACK_SHARES = (1.5, 1.2, 1.0, 0.8, 0.6, 0.3, 0.0)  # losses add only roughly
+_BEHIND = (1.3, 1.15, 1.08)  # times the best cost: after the first round, the second, and later
+
+
+class _Change(NamedTuple):
+    bits: int
+    loss: float
+    move: Move
+
+
+def search(space: Space, judge: Judge, tell: Callable[[float], object]) -> None:
+    """Leaves what it measured in the judge. `tell` is given a guess at the share that is done."""
+    best = _starts(space, judge)
+    active, rounds = list(best), 0
+    while active:
+        tell(1 - 0.9 * 0.55**rounds)
+        # The loss is not monotonic in a width, so the first round looks all the way down.
+        axes = {
+            mode: space.moves(best[mode], _NEAR if rounds else MOST_BITS, _UP) for mode in active
+        }
+        judge.measure(
+            best[mode].after(move) for mode in active for axis in axes[mode] for move in axis
+        )
+        judge.measure(
+            point for mode in active for point in _proposals(judge, best[mode], axes[mode])
+        )
+        before = dict(best)
+        for mode in active:
+            own = [point for point in judge.estimates if point.rounding == mode]
+            best[mode] = judge.cheapest(own, judge.tolerance) or best[mode]
+        bits = {mode: judge.price(point)[0] for mode, point in best.items()}
+        most = min(bits.values()) * _BEHIND[min(rounds, len(_BEHIND) - 1)]
+        active = [mode for mode in active if best[mode] != before[mode] and bits[mode] <= most]
+        rounds += 1
+
+
+def _starts(space: Space, judge: Judge) -> dict[str, Point]:
+    starts: dict[str, Point] = {}
+    for bits in _UNIFORM_BITS:
+        points = [space.uniform(mode, bits) for mode in space.roundings if mode not in starts]
+        judge.measure(points, fully=True)
+        starts |= {point.rounding: point for point in points if judge.passes(point)}
+    return starts
+
+
+def _proposals(judge: Judge, centre: Point, axes: list[list[Move]]) -> Iterator[Point]:
+    bits, loss = judge.price(centre)
+    front = [_Change(0, 0.0, {})]
+    for axis in axes:
+        prices = [
+            (*judge.price(centre.after(move)), move)
+            for move in axis
+            if judge.bound(centre.after(move)) < math.inf
+        ]
+        front += [
+            _Change(old.bits + new_bits - bits, old.loss + new_loss - loss, old.move | move)
+            for old in front
+            for new_bits, new_loss, move in prices
+        ]
+        front = list(_undominated(front))
+    for share in _SLACK_SHARES:
+        slack = share * (judge.tolerance - loss)
+        if change := next((each for each in front if each.loss <= slack and each.bits < 0), None):
+            yield centre.after(change.move)
+    # Two signals may each be spared only while the other is wide. Then one at a time still works.
+    sure = next((each.move for each in front if each.loss <= 0.6 * (judge.tolerance - loss)), {})
+    for name in sure:
+        yield centre.after({key: value for key, value in sure.items() if key != name})
+
+
+def _undominated(changes: list[_Change]) -> Iterator[_Change]:
+    """By rising cost, and so by falling loss."""
+    least = math.inf
+    for change in sorted(changes, key=lambda each: (each.bits, each.loss)):
+        if change.loss < least:
+            least = change.loss
+            yield change

@@ -1,0 +1,168 @@
+"""The arithmetic that `optimize` may choose from."""
+
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import product
+from typing import Any, NamedTuple, get_args
+
+from node_sim.errors import InputError
+from node_sim.scenario import Rounding, Scenario
+from node_sim.scenario.arithmetic import fraction_range
+from node_sim.scenario.settings import apply_settings
+from node_sim.scenario.table import suggest
+from node_sim.studies.grid import ROUNDING, Axes, Settings
+from node_sim.studies.loss import WIDE
+
+LEAST_BITS, MOST_BITS = 4, 32
+# A reading spans 16 node units, which takes 4 whole bits. The thresholds seldom need them all.
+_WHOLE_BITS = (2, 3, 4)
+_SIGMOID_WHOLE_BITS = (1,)
+
+Move = dict[str, int]
+
+
+class Point(NamedTuple):
+    """0 is for what is not searched: a signal that is not there, or a fixed fraction."""
+
+    rounding: str
+    observation: int
+    threshold: int
+    step: int
+    probability: int
+    weight: int
+    counter_bits: int
+    residue_bits: int
+    observation_whole: int
+    threshold_whole: int
+
+    def after(self, move: Mapping[str, Any]) -> "Point":
+        return self._replace(**move)
+
+
+_SIGNALS = Point._fields[1:6]
+_WIDTHS = Point._fields[1:8]
+_KEYS = {
+    name: f"arithmetic.{name}.bits" if name in _SIGNALS else f"arithmetic.{name}"
+    for name in _WIDTHS
+}
+
+
+@dataclass(frozen=True)
+class Space:
+    roundings: list[str]
+    ladders: dict[str, list[int]]  # the rising values of each other field of a point
+
+    @classmethod
+    def of(
+        cls,
+        scenario: Scenario,
+        settings: Mapping[str, object],
+        sizes: Iterable[int] | None,
+        vary: Axes,
+        full_range: bool = False,
+    ) -> "Space":
+        """`settings` fix keys, `vary` lists a key's values, and `sizes` limits the other widths."""
+        _check_vary(scenario, vary)
+        fixed = apply_settings({}, settings).get("arithmetic", {})
+        arithmetic = scenario.arithmetic
+        widest = arithmetic.word_bits if "word_bits" in fixed else MOST_BITS
+        allowed = _checked_sizes(sizes)
+        ladders = {}
+        for name, key in _KEYS.items():
+            own = getattr(arithmetic, name)
+            is_fixed = "bits" in fixed.get(name, ()) if name in _SIGNALS else name in fixed
+            least = 1 if name == "residue_bits" else LEAST_BITS
+            most = MOST_BITS if name == "counter_bits" else widest
+            free = [bits for bits in allowed if least <= bits <= most]
+            one = [own.bits if name in _SIGNALS else own]
+            ladders[name] = sorted(map(int, vary.get(key, one if is_fixed else free)))
+            if not ladders[name]:
+                raise InputError(f"none of the sizes fits in word_bits = {widest}")
+        if scenario.centre is None:
+            ladders["weight"] = [0]
+        training = scenario.training
+        is_sigmoid = training.algorithm == "np" and training.allocation != "learned"
+        wholes = {
+            "observation": _WHOLE_BITS,
+            "threshold": _SIGMOID_WHOLE_BITS if is_sigmoid else _WHOLE_BITS,
+        }
+        for name, values in wholes.items():
+            free = list(values[-1:] if full_range else values)
+            ladders[f"{name}_whole"] = [0] if "frac" in fixed.get(name, ()) else free
+        roundings = [arithmetic.rounding] if "rounding" in fixed else get_args(Rounding)
+        return cls(list(vary.get(ROUNDING, roundings)), ladders)
+
+    def ladders_for(self, rounding: str) -> dict[str, list[int]]:
+        return self.ladders if rounding == "carry" else self.ladders | {"residue_bits": [0]}
+
+    @property
+    def size(self) -> int:
+        return sum(math.prod(map(len, self.ladders_for(mode).values())) for mode in self.roundings)
+
+    def points(self) -> Iterator[Point]:
+        for mode in self.roundings:
+            yield from (
+                Point(mode, *values) for values in product(*self.ladders_for(mode).values())
+            )
+
+    def uniform(self, rounding: str, bits: int) -> Point:
+        """Every width as near to this one as it may be, and the readings' whole range."""
+        values = (
+            next((value for value in ladder if value >= bits), ladder[-1])
+            if name in _WIDTHS
+            else ladder[-1]
+            for name, ladder in self.ladders_for(rounding).items()
+        )
+        return Point(rounding, *values)
+
+    def moves(self, point: Point, down: int, up: int) -> list[list[Move]]:
+        """For each signal, the changes to it alone: up to so many rungs down, and up."""
+        ladders = self.ladders_for(point.rounding)
+
+        def rungs(name: str, below: int, above: int) -> list[int]:
+            here = ladders[name].index(getattr(point, name))
+            near = ladders[name][max(here - below, 0) : here + above + 1]
+            return [value for value in near if value != getattr(point, name)]
+
+        axes = []
+        for name in _WIDTHS:
+            bits = getattr(point, name)
+            # On a coarse ladder, a rung up costs more than a smaller loss could win back.
+            moves = [{name: value} for value in rungs(name, down, up) if value <= bits + 2 * up]
+            if (whole := f"{name}_whole") in ladders:
+                for value in rungs(whole, 1, 1):
+                    moves.append({whole: value})
+                    if value < getattr(point, whole):
+                        moves += [{whole: value, name: fewer} for fewer in rungs(name, 1, 0)]
+            axes.append(moves)
+        return axes
+
+
+def settings_of(point: Point) -> Settings:
+    settings: Settings = {ROUNDING: point.rounding}
+    for name, key in _KEYS.items():
+        if bits := getattr(point, name):
+            settings[key] = bits
+            if whole := getattr(point, f"{name}_whole", 0):
+                most = fraction_range(name if whole == 1 else "observation", bits)[1]
+                settings[f"arithmetic.{name}.frac"] = min(bits - whole, most)
+    return settings
+
+
+def _checked_sizes(sizes: Iterable[int] | None) -> list[int]:
+    if sizes is None:
+        return list(range(1, MOST_BITS + 1))
+    given = list(sizes)
+    if not given or any(size not in range(LEAST_BITS, MOST_BITS + 1) for size in given):
+        raise InputError(f"sizes should be {LEAST_BITS} to {MOST_BITS} bits, such as 8,16,32")
+    return sorted(set(given))
+
+
+def _check_vary(scenario: Scenario, vary: Axes) -> None:
+    keys, wide = [ROUNDING, *_KEYS.values()], scenario.with_settings(WIDE)
+    for key, values in vary.items():
+        if key not in keys:
+            raise InputError(f"optimize does not search {key}; {suggest(key, keys)}")
+        for value in values:
+            wide.with_settings({key: value})

@@ -1,0 +1,176 @@
+"""What the results of `sweep` and `optimize` share."""
+
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+
+from node_sim import __version__
+from node_sim.diagnosis import Finding
+from node_sim.scenario import Scenario
+from node_sim.studies.cell import Cell
+from node_sim.studies.grid import Settings, value_text
+from node_sim.studies.loss import Reference
+
+FORMAT = 1
+SCORE_NAMES = {"pe": "Pe", "pf": "P_F", "pd": "P_D", "cost": "cost"}
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """`cell` bears it out. Where nothing can be recommended, it is the one that came nearest."""
+
+    settings: Settings | None
+    cell: Cell
+    headline: str
+    reasons: list[str]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"settings": self.settings, "headline": self.headline, "reasons": self.reasons}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study(ABC):
+    KIND: ClassVar[str]
+
+    scenario: Scenario
+    seeds: range  # those that the cells ran on
+    tolerance: float
+    reference: Reference
+    cells: list[Cell]
+
+    @property
+    @abstractmethod
+    def recommendation(self) -> Recommendation: ...
+
+    @property
+    @abstractmethod
+    def scenario_file(self) -> tuple[str, Scenario]:
+        """The name of the scenario in a saved folder, and what it holds."""
+
+    @abstractmethod
+    def _options(self) -> list[str]:
+        """Those of the command that this kind of study has."""
+
+    @abstractmethod
+    def _entries(self) -> dict[str, Any]:
+        """Those of the JSON document that this kind of study has."""
+
+    @property
+    def keys(self) -> list[str]:
+        """The settings in which the cells differ."""
+        return list(dict.fromkeys(key for cell in self.cells for key in cell.settings))
+
+    @abstractmethod
+    def name_of(self, cell: Cell) -> str: ...
+
+    @property
+    def causes(self) -> list[tuple[Cell, Finding]]:
+        """Why cells miss the tolerance: each kind of first alarm, in its cell of most bits."""
+        causes: dict[str, tuple[Cell, Finding]] = {}
+        for cell in sorted(self.cells, key=lambda each: -each.state_bits):
+            if cell.alarms and not cell.within_tolerance:
+                causes.setdefault(cell.alarms[0].kind, (cell, cell.alarms[0]))
+        return list(causes.values())
+
+    @property
+    def extent(self) -> str:
+        first, last = self.seeds[0], self.seeds[-1]
+        seeds = f"seeds {first} to {last}" if first < last else f"seed {first}"
+        trials = sorted({cell.trials for cell in self.cells})
+        length = f"{trials[0]:,}" + f" to {trials[-1]:,}" * (len(trials) > 1)
+        cells = f"{len(self.cells):,} cell" + "s" * (len(self.cells) > 1)
+        return f"{cells}, {length} trials, {seeds}"
+
+    @property
+    def command(self) -> str:
+        """What gives the same result again, in the saved folder."""
+        words = ["node-sim", self.KIND, self.scenario_file[0], *self._options()]
+        words += ["--tolerance", repr(self.tolerance)]
+        words += option_words("--reference", self.reference.settings)
+        words += ["--reference", "float"] * (self.reference.engine == "float")
+        return shlex.join(words)
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        """A flat table with a row for each cell."""
+        keys = self.keys
+        return (_flat(cell, keys) | cell.row() for cell in self.cells)
+
+    def seed_columns(self) -> Iterator[dict[str, Any]]:
+        """For each cell, a table with a row for each seed. Its settings are single values."""
+        keys = self.keys
+        for cell in self.cells:
+            converged_at = np.full(len(self.seeds), np.nan)
+            converged_at[: len(cell.converged_at)] = cell.converged_at
+            yield _flat(cell, keys) | {
+                "seed": np.arange(self.seeds.start, self.seeds.stop),
+                **vars(cell.scores),
+                "loss": cell.loss,
+                "converged": cell.converged,
+                "trials_to_converge": converged_at,
+            }
+
+    def to_frame(self, *, by_seed: bool = False) -> Any:
+        """A pandas DataFrame with a row for each cell, or for each cell and seed."""
+        import pandas
+
+        if by_seed:
+            return pandas.concat(map(pandas.DataFrame, self.seed_columns()), ignore_index=True)
+        return pandas.DataFrame(self.rows())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The document that `--json` prints."""
+        return {
+            "format": FORMAT,
+            "kind": self.KIND,
+            "version": __version__,
+            "scenario": self.scenario.to_dict(),
+            "seed": self.seeds.start,
+            "seeds": len(self.seeds),
+            "tolerance": self.tolerance,
+            "reference": vars(self.reference),
+            "command": self.command,
+            "recommendation": self.recommendation.to_dict(),
+            **self._entries(),
+        }
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> list[Path]:
+        """Write result.json, the tables, the plots and the report. Returns their paths."""
+        from node_sim.studies.folder import save_folder
+
+        return save_folder(self, Path(folder), overwrite)
+
+    def _repr_html_(self) -> str:
+        from node_sim.report.study import notebook_html
+
+        return notebook_html(self)
+
+    def __repr__(self) -> str:
+        about = f"{type(self).__name__} of {self.scenario.name!r}"
+        return f"<{about}, {len(self.cells)} cells. {self.recommendation.headline}>"
+
+
+def option_words(option: str, settings: Settings) -> list[str]:
+    pairs = (f"{key}={value_text(value)}" for key, value in settings.items() if value is not None)
+    return [word for pair in pairs for word in (option, pair)]
+
+
+def loss_sentence(cell: Cell, reference: Reference, seeds: range) -> str:
+    parts = []
+    for name, loss in cell.summary["losses"].items():
+        reach = f" ± {loss['ci95'][1] - loss['mean']:.2g}" if loss["ci95"] else ""
+        parts.append(f"{loss['mean']:.2g}{reach} in {SCORE_NAMES[name]}")
+    which = f"{len(seeds):,} seeds (95% confidence)" if len(seeds) > 1 else "one seed"
+    return f"Against {reference}, its mean loss is {' and '.join(parts)}, over {which}."
+
+
+def _flat(cell: Cell, keys: list[str]) -> dict[str, Any]:
+    values = {key: cell.settings.get(key) for key in keys}
+    return {
+        key: value_text(value) if isinstance(value, dict | list) else value
+        for key, value in values.items()
+    }

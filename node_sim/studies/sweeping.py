@@ -1,0 +1,161 @@
+"""`sweep`: every combination of some settings, on the same observations."""
+
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
+from pathlib import Path
+
+from node_sim import theory
+from node_sim.engines import scenario_for
+from node_sim.errors import InputError
+from node_sim.limits import MAX_SWEEP_RUNS
+from node_sim.running import Engine, Progress, ScenarioLike, as_scenario, seed_range
+from node_sim.scenario import Scenario
+from node_sim.studies.cell import Baseline, Cell
+from node_sim.studies.folder import claim
+from node_sim.studies.grid import Grid, Vary, axes_of, is_arithmetic
+from node_sim.studies.loss import Reference, check_tolerance
+from node_sim.studies.runner import Runner, open_runner
+from node_sim.studies.swept import Sweep
+from node_sim.studies.tasks import Job, OverLines, steps_of
+from node_sim.training.plan import plan_training
+
+SEEDS = 200
+SLOW_SEEDS = 4  # for the mirror, and over lines
+# P_D moves ten times as much as Pe does, from seed to seed and with the arithmetic.
+TOLERANCES = {"athans": 0.001, "np": 0.01}
+
+
+def sweep(
+    scenario: ScenarioLike,
+    vary: Vary,
+    settings: Mapping[str, object] | None = None,
+    *,
+    seed: int = 0,
+    seeds: int | None = None,
+    tolerance: float | None = None,
+    reference: Reference | Mapping[str, object] | str | None = None,
+    engine: Engine = "core",
+    lines: OverLines | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    out: str | Path | None = None,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+) -> Sweep:
+    """Train every combination of the values in `vary`, and compare each with a reference.
+
+    The reference is the cell itself in 32-bit words. `reference` may give settings that change it,
+    or be "float". `tolerance` is the mean loss that a recommendation may have. Work goes to `jobs`
+    threads, or to the Dask `scheduler`. With `out`, the study is saved in that folder, and resumes
+    from there if it was killed. `lines=node_host.over_simulated_lines` also measures the traffic.
+
+    >>> study = sweep("tandem", {"arithmetic.word_bits": [6, 16]})
+    >>> study.recommendation.settings
+    {'arithmetic.word_bits': 16}
+    """
+    base, against = as_scenario(scenario, settings), Reference.of(reference)
+    scenario_for(engine, base)  # refuses an unknown engine
+    if lines and engine != "core":
+        raise InputError(f"a node on a line runs the C core, so leave out --engine {engine}")
+    if seeds is None:
+        seeds = SLOW_SEEDS if lines or engine == "mirror" else SEEDS
+    chosen = seed_range(seed, seeds)
+    if tolerance is None:
+        tolerance = TOLERANCES[base.training.algorithm]
+    check_tolerance(tolerance)
+    if not vary:
+        raise InputError("a sweep needs a key to vary, as in --vary arithmetic.word_bits=8,12,16")
+    grid = Grid.of(base, axes_of(vary))
+    if (runs := len(grid.cells) * seeds) > MAX_SWEEP_RUNS:
+        raise InputError(f"cells times seeds is {runs:,}; the limit is {MAX_SWEEP_RUNS:,}")
+    if engine == "float" and any(map(is_arithmetic, grid.axes)):
+        raise InputError("floats have no formats to vary; to compare, use --reference float")
+    steps = _count_steps(base, grid, against) * seeds
+    folder = claim(out, overwrite)
+    done = 0
+
+    def advance(more: int) -> None:
+        nonlocal done
+        done += more
+        if progress:
+            progress(min(done / steps, 1))
+
+    if (lines or engine != "core") and jobs is None and scheduler is None:
+        jobs = 1  # such work is in Python, where threads only get in each other's way
+    with open_runner(jobs, scheduler, folder) as runner:
+        cells = _measure(runner, base, grid, chosen, against, tolerance, engine, lines, advance)
+    study = Sweep(base, chosen, tolerance, against, cells, grid, engine, bool(lines))
+    if folder:
+        study.save(folder, overwrite=overwrite)
+    return study
+
+
+def _problems(
+    base: Scenario, grid: Grid, against: Reference
+) -> Iterator[tuple[Scenario, Scenario | None, list[int]]]:
+    """For each group of cells: the first one, their reference unless it is the last, and all."""
+    last = None
+    for numbers in grid.problems():
+        first = base.with_settings(grid.cells[numbers[0]])
+        reference = against.scenario_for(first)
+        yield first, None if reference == last else reference, numbers
+        last = reference
+
+
+def _count_steps(base: Scenario, grid: Grid, against: Reference) -> int:
+    """The work of one seed. Planning it also finds what is wrong before any work is done."""
+    return sum(
+        len(numbers) * steps_of(plan_training(first))
+        + (steps_of(plan_training(reference)) if reference else 0)
+        for first, reference, numbers in _problems(base, grid, against)
+    )
+
+
+def _measure(
+    runner: Runner,
+    base: Scenario,
+    grid: Grid,
+    seeds: range,
+    against: Reference,
+    tolerance: float,
+    engine: Engine,
+    lines: OverLines | None,
+    advance: Callable[[int], None],
+) -> list[Cell]:
+    awaited: deque[int | None] = deque()  # a cell's number, or None for a reference
+
+    def jobs() -> Iterator[Job]:
+        for _, reference, numbers in _problems(base, grid, against):
+            if reference:
+                awaited.append(None)
+                yield Job(plan_training(reference), against.engine)
+            for number in numbers:
+                awaited.append(number)
+                cell = scenario_for(engine, base.with_settings(grid.cells[number]))
+                yield Job(plan_training(cell), engine, lines)
+
+    cells = {}
+    for measured in runner.measure(jobs(), seeds, detailed=True, advance=advance):
+        if (number := awaited.popleft()) is None:
+            baseline = Baseline.of(measured)
+        else:
+            optimum = optimum_of(measured.plan.scenario)
+            cells[number] = Cell.of(grid.cells[number], measured, baseline, tolerance, optimum)
+    return [cells[number] for number in sorted(cells)]
+
+
+def optimum_of(scenario: Scenario) -> dict[str, float] | None:
+    """The exact optimum's scores, which a recording does not have."""
+    if scenario.is_recording:
+        return None
+    training = {"algorithm", "costs", "false_alarm"}
+    nodes = {"__all__": {"inputs", "h0", "h1", "polarity"}}
+    keys: dict[str, object] = {"data": True, "nodes": nodes, "training": training}
+    return _solved(scenario.model_dump_json(include=keys, exclude_unset=True))  # type: ignore[arg-type]
+
+
+@lru_cache(maxsize=256)
+def _solved(problem: str) -> dict[str, float]:
+    optimum = theory.solve(Scenario.model_validate_json(problem)).optimum
+    return {name: getattr(optimum, name) for name in ("pe", "pf", "pd", "cost")}

@@ -1,0 +1,133 @@
+"""The result of a sweep, and what it recommends."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import takewhile
+from typing import Any
+
+from node_sim.scenario import Scenario
+from node_sim.studies.cell import Cell
+from node_sim.studies.grid import WORD_BITS, Grid, is_arithmetic, settings_text, value_text
+from node_sim.studies.loss import upper_bound
+from node_sim.studies.study import SCORE_NAMES, Recommendation, Study, loss_sentence
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sweep(Study):
+    """Cells are in the order of their combinations, the last key changing fastest."""
+
+    KIND = "sweep"
+
+    grid: Grid
+    engine: str
+    over_lines: bool
+
+    @cached_property
+    def recommendation(self) -> Recommendation:
+        """The cheapest arithmetic that holds in all its cells; if none is varied, the best cell."""
+        keys = [key for key in self.keys if is_arithmetic(key)]
+        return self._cheapest(keys) if keys else self._best()
+
+    @cached_property
+    def fewest_bits(self) -> dict[str, int | None]:
+        """For each rounding mode, the word length from which on every cell is within tolerance.
+
+        A shorter word may pass by luck, as when it loses every step and so never drifts.
+        """
+        passes: dict[str, dict[int, bool]] = {}
+        for cell in self.cells if WORD_BITS in self.keys else ():
+            own, bits = passes.setdefault(cell.rounding, {}), cell.settings[WORD_BITS]
+            own[bits] = own.get(bits, True) and cell.within_tolerance
+        return {
+            mode: min(takewhile(own.get, sorted(own, reverse=True)), default=None)
+            for mode, own in passes.items()
+        }
+
+    @property
+    def scenario_file(self) -> tuple[str, Scenario]:
+        return "scenario.toml", self.scenario
+
+    def name_of(self, cell: Cell) -> str:
+        return settings_text(cell.settings)
+
+    def _cheapest(self, keys: list[str]) -> Recommendation:
+        def loss(cell: Cell) -> float:
+            return upper_bound(cell.summary["loss"])
+
+        groups: dict[str, list[Cell]] = {}
+        for cell in self.cells:
+            groups.setdefault(repr([cell.settings[key] for key in keys]), []).append(cell)
+        worst = [max(cells, key=loss) for cells in groups.values()]
+        passing = [cell for cell in worst if cell.within_tolerance]
+        cell = (
+            min(passing, key=lambda c: (c.state_bits, loss(c))) if passing else min(worst, key=loss)
+        )
+        settings = {key: cell.settings[key] for key in keys}
+        reasons = [loss_sentence(cell, self.reference, self.seeds), *self._cautions()]
+        if others := {key: value for key, value in cell.settings.items() if key not in keys}:
+            reasons.insert(1, f"That is in its worst cell, {settings_text(others)}.")
+        if not passing:
+            reasons.insert(0, f"The nearest is {settings_text(settings)}.")
+            if cell.summary["loss"]["mean"] <= self.tolerance:
+                reasons.append("Its mean is within the tolerance, so more seeds may settle it.")
+            headline = f"Nothing here is sure to lose at most {self.tolerance:g}."
+            return Recommendation(None, cell, headline, reasons)
+        cheapest = (
+            f"At {cell.state_bits:,} bits of state, it is the cheapest here that loses at most "
+            f"{self.tolerance:g}."
+        )
+        return Recommendation(
+            settings, cell, f"Use {settings_text(settings)}.", [cheapest, *reasons]
+        )
+
+    def _best(self) -> Recommendation:
+        target = self.scenario.training.false_alarm + self.tolerance
+
+        def badness(cell: Cell) -> tuple[float, float]:
+            if "pd" not in cell.judged:
+                return 0, cell.summary["cost"]["mean"]
+            return max(cell.summary["pf"]["mean"] - target, 0), -cell.summary["pd"]["mean"]
+
+        cell = min(self.cells, key=badness)
+        scores = (f"{SCORE_NAMES[name]} {cell.summary[name]['mean']:.5f}" for name in cell.judged)
+        holding = sum(each.within_tolerance for each in self.cells)
+        reasons = [
+            f"Its mean is {' at '.join(scores)}.",
+            f"{holding:,} of {len(self.cells):,} cells lose at most {self.tolerance:g} against "
+            f"{self.reference}.",
+            *self._cautions(),
+        ]
+        headline = f"The best score is at {settings_text(cell.settings)}."
+        return Recommendation(cell.settings, cell, headline, reasons)
+
+    def _cautions(self) -> list[str]:
+        cautions = []
+        if self.scenario.is_recording:
+            cautions.append(
+                "Cells are scored on the test rows, so choosing by them flatters the score. "
+                "`optimize` chooses without them."
+            )
+        if skipped := self.grid.skipped:
+            cautions.append(
+                f"{len(skipped):,} impossible combinations were left out, such as "
+                f"{settings_text(skipped[0]['settings'])}: {skipped[0]['reason']}."
+            )
+        return cautions
+
+    def _options(self) -> list[str]:
+        words = []
+        for key, values in self.grid.axes.items():
+            words += ["--vary", f"{key}={','.join(map(value_text, values))}"]
+        words += ["--seed", str(self.seeds.start), "--seeds", str(len(self.seeds))]
+        words += ["--engine", self.engine] * (self.engine != "core")
+        return words + ["--link", "sim"] * self.over_lines
+
+    def _entries(self) -> dict[str, Any]:
+        return {
+            "engine": self.engine,
+            **({"scored_on": "all the test rows together"} if self.scenario.is_recording else {}),
+            "vary": self.grid.axes,
+            "fewest_bits": self.fewest_bits,
+            "skipped": self.grid.skipped,
+            "cells": [cell.to_dict() for cell in self.cells],
+        }

@@ -1,0 +1,48 @@
+"""A study's cells as a table for people, the same in a terminal and on a page."""
+
+from collections.abc import Sequence
+
+from node_sim.studies.cell import Cell
+from node_sim.studies.grid import ROUNDING, short_key, value_text
+from node_sim.studies.study import SCORE_NAMES, Study
+
+
+def cell_table(study: Study, cells: Sequence[Cell]) -> tuple[list[str], list[list[str]], int]:
+    """The columns, the rows, and how many of the columns hold settings."""
+    keys = study.keys
+    judged = list(dict.fromkeys(name for cell in study.cells for name in cell.judged))
+    settings = [_settings(study, keys, cell) for cell in cells]
+    rows = [own | _figures(study, judged, cell) for own, cell in zip(settings, cells, strict=True)]
+    return list(rows[0]), [list(row.values()) for row in rows], len(settings[0])
+
+
+def _settings(study: Study, keys: list[str], cell: Cell) -> dict[str, str]:
+    texts = {key: value_text(cell.settings[key]) if key in cell.settings else "" for key in keys}
+    if study.KIND == "sweep":
+        return {short_key(key): text for key, text in texts.items()}
+    formats = {"rounding": texts.pop(ROUNDING)}
+    for key, text in texts.items():
+        signal = short_key(key).split(".")[0].removesuffix("_bits")
+        formats[signal] = f"{formats[signal]}/{text}" if signal in formats else text
+    return formats
+
+
+def _figures(study: Study, judged: list[str], cell: Cell) -> dict[str, str]:
+    summary, loss = cell.summary, cell.summary["loss"]
+    trials = summary["convergence"]["trials"]
+    is_chosen = cell is study.recommendation.cell and cell.within_tolerance
+    figures = {"State bits": f"{cell.state_bits:,}"}
+    figures |= {SCORE_NAMES[name]: f"{summary[name]['mean']:.5f}" for name in judged}
+    of = f" {SCORE_NAMES[loss['of']]}" if len(judged) > 1 else ""
+    figures |= {
+        "Loss": f"{loss['mean']:+.5f}{of}",
+        "+/-": f"{loss['ci95'][1] - loss['mean']:.5f}" if loss["ci95"] else "",
+        "95% below": f"{loss['p95']:+.5f}",
+        "Holds": "best" if is_chosen else "yes" if cell.within_tolerance else "no",
+        "Converges at": f"{trials['median']:,.0f}" if trials else "-",
+        "Never": f"{summary['convergence']['never']:.1%}",
+    }
+    if link := summary.get("link"):
+        figures["Wire seconds"] = f"{link['wire_seconds']['mean']:.2f}"
+        figures["Resent"] = f"{link['retransmissions']['mean']:,.1f}"
+    return figures | {"Alarm": cell.alarms[0].kind if cell.alarms else ""}
