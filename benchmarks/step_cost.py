@@ -32,8 +32,16 @@ CASES = {
     "from trial 1": ("tandem", 0, 2400),
     "a paper's pass": ("tandem-paper", 0, 500),
 }
-# Only the float version would use the FPU, so it alone is given one.
-FPU = {"cortex-m4": ["-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"]}
+M4_WITH_FPU = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
+FLAGS = ["-fno-math-errno", "-fbuiltin"]  # which let sqrtf be one instruction where it can
+
+
+def with_fpu(board):
+    """The firmware leaves the Cortex-M4's FPU out, which would be unfair to float."""
+    if board.architecture != "cortex-m4":
+        return board
+    toolchain = board.toolchain.model_copy(update={"flags": M4_WITH_FPU})
+    return board.model_copy(update={"toolchain": toolchain})
 
 
 def measure(board, folder, labels, words, defines, **options):
@@ -43,7 +51,7 @@ def measure(board, folder, labels, words, defines, **options):
         '#include "bench_a.h"\n#include "ns_check.h"\n'
         f"static const uint32_t trials[][2] NS_ROM = {{\n{rows}}};\n"
     )
-    image = build_program(board, [MAIN], include=[folder], defines=defines, **options)
+    image = build_program(board, [MAIN], include=[folder], defines=defines, flags=FLAGS, **options)
     with Meter(board, image.elf) as meter:
         mark, *costs = (after - before for before, after in pairwise(meter.marks))
         final = int.from_bytes(meter.greeting, "little", signed=True)
@@ -74,7 +82,6 @@ def compare(board, scenario, before, count, folder):
         labels,
         values.astype(np.float32).view(np.uint32),
         defines | {"IN_FLOAT": 1, "THRESHOLD": f"{threshold:.6f}f", "COUPLING": f"{coupling:.6f}f"},
-        flags=["-fno-math-errno", "-fbuiltin", *FPU.get(board.architecture, [])],
         libraries=["m", "c"],
         allow_float=True,
     )
@@ -88,7 +95,8 @@ def compare(board, scenario, before, count, folder):
 def main(*names):
     print(f"{'':38}{'ours':^22}{'float':^22}")
     print(f"{'':38}{'mean':>7}{'worst':>8}{'flash':>7}{'mean':>7}{'worst':>8}{'flash':>7}  cheaper")
-    for board in map(load_board, names or ("uno", "microbit", "nucleo-f4")):
+    for name in names or ("uno", "microbit", "nucleo-f4"):
+        board = with_fpu(load_board(name))
         for case, arguments in CASES.items():
             with tempfile.TemporaryDirectory() as folder:
                 ours, peer = compare(board, *arguments, Path(folder))

@@ -30,6 +30,7 @@ enum {
     NS_ASK_IDENTITY,  /* gives a hash of the export */
     NS_ASK_SELECT,    /* turns to the node of this number; gives 0 if the build lacks it */
     NS_ASK_SELF_TEST, /* gives the number of wrong answers */
+    NS_ASK_COMPILER,  /* gives this letter of the compiler's version, or 0 past its end */
     NS_FILLER = 0xFF  /* skipped between requests, so a run of them ends a broken one */
 };
 
@@ -119,6 +120,11 @@ NS_INLINE void ns_serve(const ns_subject *subjects, uint16_t count, uint32_t ide
         case NS_ASK_SELF_TEST:
             answer = ns_self_test(subject);
             break;
+#ifdef __VERSION__
+        case NS_ASK_COMPILER:
+            answer = request.first < sizeof __VERSION__ ? (uint8_t)__VERSION__[request.first] : 0u;
+            break;
+#endif
         default:
             answer = subject->answer(&request);
             break;

@@ -1,9 +1,14 @@
 """`node-sim verify`: compare the mirror, the core and any boards."""
 
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
 from node_host import verifying
 from node_host.cli.options import (
     JsonOption,
-    ScenarioArgument,
     SeedOption,
     SeedsOption,
     SetOption,
@@ -12,24 +17,54 @@ from node_host.cli.options import (
 from node_host.cli.output import plain, print_json, print_line
 from node_host.cli.progress import progress_bar
 from node_host.cli.wiring import NO_LINKS, WiringOptions
-from node_sim.errors import NodeSimError
+from node_sim.errors import InputError, NodeSimError
+from node_sim.scenario import BUILT_INS
+
+SubjectArgument = Annotated[
+    str,
+    Parameter(help=f"A TOML file, an export's folder, or a built-in name: {', '.join(BUILT_INS)}."),
+]
+_OF_EXPORTS = Parameter(group="Exports")
 
 
 def verify(
-    scenario: ScenarioArgument,
+    scenario: SubjectArgument,
     *,
     settings: SetOption = (),
     seed: SeedOption = 0,
     seeds: SeedsOption = 1,
     links: WiringOptions = NO_LINKS,
+    data: Annotated[Path | None, _OF_EXPORTS] = None,
+    cflags: Annotated[str, _OF_EXPORTS, Parameter(allow_leading_hyphen=True)] = "",
+    out: Annotated[Path | None, _OF_EXPORTS] = None,
     json: JsonOption = False,
 ) -> None:
     """Train the C core, its fxpmath mirror and any boards on the same trials, and compare them.
 
     A mismatch names the first step, node and field that differ, and gives exit status 1.
+    Given an export, build it, replay rows through it beside the mirror, and save the evidence.
 
     Example: node-sim verify tandem --set arithmetic.word_bits=8 --emulate B=uno
+
+    Parameters
+    ----------
+    data
+        A CSV file to replay; by default the scenario's test rows, or trials from its laws.
+    cflags
+        More compiler flags, such as "-O3". CC names the PC's compiler.
+    out
+        A folder for the evidence; by default `evidence` in the export.
     """
+    if _is_export(Path(scenario)):
+        if settings or seed or seeds != 1 or links.link or links.trace:
+            raise InputError(
+                f"{scenario} is an export, which is trained already; "
+                "leave out --set, --seed, --seeds, --link and --trace"
+            )
+        _verify_export(Path(scenario), links, data, cflags, out, json)
+        return
+    if data or cflags or out:
+        raise InputError(f"--data, --cflags and --out are for an export, and {scenario} is not one")
     loaded, wiring = load_scenario(scenario, settings), links.wiring()
     with progress_bar("Verifying") as progress:
         found = verifying.verify(loaded, wiring=wiring, seed=seed, seeds=seeds, progress=progress)
@@ -42,3 +77,26 @@ def verify(
         print_line(f"{found.scenario}: every bit matches, over {found.trials:,} trials of {which}.")
         print_line(f"Compared: {', '.join(found.sides)}.")
         print_line(f"A node's whole state was checked {found.comparisons:,} times.")
+
+
+def _is_export(path: Path) -> bool:
+    """Any folder is taken for one, unless it only shares its name with a built-in scenario."""
+    is_folder = path.is_dir() and str(path) not in BUILT_INS
+    return is_folder or path.name == "export.json" or (path / "export.json").is_file()
+
+
+def _verify_export(
+    path: Path, links: WiringOptions, data: Path | None, cflags: str, out: Path | None, json: bool
+) -> None:
+    from node_host.cli.evidence import report_evidence
+    from node_host.export import verify_export
+
+    try:
+        flags = shlex.split(cflags)
+    except ValueError as error:
+        raise InputError(f"--cflags cannot be read: {error}") from None
+    wiring = links.wiring()
+    evidence = verify_export(
+        path, data=data, ports=wiring.ports, emulate=wiring.emulate, flags=flags, out=out
+    )
+    report_evidence(evidence, json)

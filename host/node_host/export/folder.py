@@ -90,10 +90,6 @@ def export(
     return Export(folder, network, hashes)
 
 
-def is_export(path: str | Path) -> bool:
-    return Path(path, FILE_NAME).is_file() or Path(path).name == FILE_NAME
-
-
 def load_export(path: str | Path) -> Export:
     """Read what `export` wrote. Give its folder or its export.json."""
     folder = Path(path).parent if Path(path).name == FILE_NAME else Path(path)
@@ -121,7 +117,9 @@ def _read_manifest(folder: Path) -> _Manifest:
             raise InputError(f"{path} has format {document['format']}; upgrade node-sim to read it")
         return _Manifest.model_validate(document)
     except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
+        raise InputError(
+            f"cannot read {path}: {error.strerror}; `node-sim export` writes it"
+        ) from None
     except (ValueError, LookupError, TypeError, RecursionError) as error:
         raise _damaged(folder, error) from None
 

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from node_host.export.network import ExportedNode
 from node_host.export.scale import Readings
-from node_sim.core.native import CoreNode as Mirror
 from node_sim.core.node import Bits, Block
 from node_sim.core.terms import Operation, Task
+from node_sim.engines import make_node
 
 Vectors = NDArray[np.uint32]  # [request][control, first, second, answer]
 
@@ -28,6 +28,7 @@ class Ask(IntEnum):
     IDENTITY = 8
     SELECT = 9
     SELF_TEST = 10
+    COMPILER = 11
 
 
 def vectors_of(
@@ -57,6 +58,10 @@ class Trials:
     def __getitem__(self, rows: slice | Readings) -> "Trials":
         return Trials(*self._table[:, rows])
 
+    def taught(self, labels: ArrayLike, feedback: ArrayLike) -> "Trials":
+        codes, readings, inputs = self._table[:3]
+        return Trials(codes, readings, inputs, labels, feedback)
+
     def block(self) -> Block:
         codes, _, inputs, labels, feedback = self._table[:, None]
         return Block(
@@ -76,7 +81,7 @@ class Script:
     """Puts the mirror through the export's calls, from the trained state, and keeps its answers."""
 
     def __init__(self, node: ExportedNode) -> None:
-        self._node, self._mirror = node, Mirror()
+        self._node, self._mirror = node, make_node("mirror")
         self._mirror.load(node.config, node.words[None].copy())
         self._parts = [vectors_of(Ask.RESET)]
 

@@ -1,0 +1,167 @@
+"""Checks an export's own sources against the mirror, and keeps the evidence."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic_core import to_json
+
+from node_host.boards.description import load_board
+from node_host.export import targets
+from node_host.export.folder import Export, file_hash, load_export
+from node_host.export.network import ExportedNode, Network
+from node_host.export.replay import replay_vectors, rows_for
+from node_host.export.requests import Ask, Vectors, vectors_of
+from node_host.links.ports import check_distinct
+from node_host.wiring import Wiring
+from node_sim import __version__
+from node_sim.errors import InputError, NodeSimError
+from node_sim.files import claim_folder, write_bytes
+
+FORMAT = 1
+_SHOWN_MISMATCHES = 10
+
+
+@dataclass(frozen=True)
+class Mismatch:
+    call: str
+    row: int | None  # of the replayed rows, from 0, if it was a decision
+    reading: int | None
+    inputs: int | None
+    mirror: int
+    export: int
+
+
+@dataclass(frozen=True)
+class Checked:
+    """One node, where it ran."""
+
+    build: dict[str, object]
+    self_test_mismatches: int
+    calls: int
+    mismatches: int
+    first_mismatches: list[Mismatch]
+
+    @property
+    def passed(self) -> bool:
+        return self.self_test_mismatches == self.mismatches == 0
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """True if every node answered as the mirror did."""
+
+    path: Path  # where it is saved
+    time: str
+    export: dict[str, object]
+    sources: dict[str, str | None]  # the SHA-256 of each file that was compiled
+    changed: list[str]  # those that are not as they were exported
+    rows: dict[str, object]
+    nodes: dict[str, Checked]
+
+    def __bool__(self) -> bool:
+        return all(node.passed for node in self.nodes.values())
+
+    @property
+    def mismatches(self) -> int:
+        return sum(node.mismatches + node.self_test_mismatches for node in self.nodes.values())
+
+    def to_dict(self) -> dict[str, Any]:
+        heading = {"format": FORMAT, "kind": "export evidence", "version": __version__}
+        return heading | {"match": bool(self), "mismatches": self.mismatches} | asdict(self)
+
+
+def verify_export(
+    export: Export | str | Path,
+    *,
+    data: str | Path | None = None,
+    ports: Mapping[str, str] | None = None,
+    emulate: Mapping[str, str] | None = None,
+    flags: Sequence[str] = (),
+    out: str | Path | None = None,
+) -> Evidence:
+    """Build an export, run its self-test, replay rows through it, and save the evidence.
+
+    `data` is a CSV file; by default the scenario's test rows are used, or trials from its laws.
+    `ports` and `emulate` put nodes on a port or an emulated board, and the rest run on this PC.
+    `flags` go to the compilers. Each call adds a file to `out`, by default the export's `evidence`.
+    """
+    loaded = export if isinstance(export, Export) else load_export(export)
+    network, ports, emulate = loaded.network, dict(ports or {}), dict(emulate or {})
+    Wiring(None, ports, emulate).check_names(network.nodes)
+    check_distinct(ports)
+    boards = {name: load_board(board) for name, board in emulate.items()}
+    sources = _sources(loaded)
+    rows = rows_for(network, None if data is None else Path(data))
+    now = datetime.now(UTC)
+    path = Path(out or loaded.folder / "evidence", f"{now:%Y%m%dT%H%M%S.%fZ}.json")
+    claim_folder(path.parent, path.name, overwrite=False)
+    vectors = replay_vectors(network, rows)
+
+    places: list[tuple[list[ExportedNode], AbstractContextManager[targets.Target]]] = []
+    for name, node in network.nodes.items():
+        if name in ports:
+            places.append(([node], targets.on_port(node, ports[name])))
+        elif name in boards:
+            places.append(([node], targets.in_emulator(loaded, node, boards[name], flags)))
+    if here := [node for name, node in network.nodes.items() if name not in ports | emulate]:
+        places.append((here, targets.on_pc(loaded, flags)))
+    checked = {}
+    for nodes, place in places:
+        with place as target:
+            for node in nodes:
+                checked[node.name] = _check(network, node, target, vectors.pop(node.name))
+
+    evidence = Evidence(
+        path,
+        now.isoformat(timespec="seconds"),
+        {key: getattr(network, key) for key in ("name", "learns", "seed", "digest")},
+        sources,
+        [name for name, digest in sources.items() if digest != loaded.files.get(name)],
+        {"count": len(rows), **rows.about},
+        {name: checked[name] for name in network.nodes},
+    )
+    write_bytes(path, to_json(evidence.to_dict(), indent=2) + b"\n")
+    return evidence
+
+
+def _sources(export: Export) -> dict[str, str | None]:
+    for name in export.files:
+        if name.startswith("src/") and not (export.folder / name).is_file():
+            raise InputError(f"{export.folder / name} is missing; export again, with --overwrite")
+    return {f"src/{path.name}": file_hash(path) for path in sorted(export.include.glob("*.h"))}
+
+
+def _check(
+    network: Network, node: ExportedNode, target: targets.Target, vectors: Vectors
+) -> Checked:
+    opening = vectors_of([Ask.IDENTITY, Ask.SELECT], node.number)
+    identity, selected = target.ask(opening)
+    if identity != network.identity:
+        raise NodeSimError(f"node {node.name!r} is built from another export; build this one")
+    if not selected:
+        raise NodeSimError(
+            f"the board of {node.name!r} is built for another node; "
+            f"define {network.name.upper()}_ONLY as {node.number} in its Replay sketch"
+        )
+    # The PC's program starts afresh each time that it is asked, so the node is selected again.
+    answers = target.ask(np.concatenate([opening[1:], vectors_of(Ask.SELF_TEST), vectors]))
+    self_test, answers = int(answers[1]), answers[2:]
+    wrong = np.flatnonzero(answers != vectors[:, 3])
+    first = [_mismatch(node, vectors, at, int(answers[at])) for at in wrong[:_SHOWN_MISMATCHES]]
+    return Checked(target.about, self_test, len(vectors), len(wrong), first)
+
+
+def _mismatch(node: ExportedNode, vectors: Vectors, at: int, answer: int) -> Mismatch:
+    control, word, inputs, expected = vectors[at].tolist()
+    call = Ask(control & 0xFF)
+    if call == Ask.STATE:
+        return Mismatch("learn", None, None, None, expected, answer)
+    signed = int(np.int32(vectors[at, 1]))
+    reading = (word if node.scale.is_counts else signed) if node.scale else None
+    row = int(at) - 1 if call == Ask.DECIDE else None  # the first request is the reset
+    return Mismatch(call.name.lower(), row, reading, inputs, expected, answer)
