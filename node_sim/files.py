@@ -15,6 +15,7 @@ from pathlib import Path
 
 from node_sim.errors import InputError, NodeSimError
 
+_LISTING = ".node-sim-files"  # in a result's folder: the files that belong to it
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 50  # at four bytes a character, still under the 255 that file systems allow
@@ -40,26 +41,83 @@ def replacing(path: str | Path) -> Iterator[Path]:
             shutil.copymode(target, scratch)
         scratch.replace(target)
     except OSError as error:
-        raise NodeSimError(
-            f"Cannot write {path}: {error.strerror or error}. Any earlier file is untouched. "
-            "Choose a place that you may write to and that has free space."
-        ) from error
+        raise _cannot_write(path, error) from error
     finally:
         with suppress(OSError):
             scratch.unlink()
 
 
+def _cannot_write(path: str | Path, error: OSError) -> NodeSimError:
+    return NodeSimError(
+        f"Cannot write {path}: {error.strerror or error}. Any earlier file is untouched. "
+        "Choose a place that you may write to and that has free space."
+    )
+
+
 def claim_folder(folder: Path, result_name: str, overwrite: bool) -> None:
     """Check, before a long job, that its result can be written and will replace no other."""
-    if (folder / result_name).exists() and not overwrite:
-        raise InputError(
-            f"{folder} already holds a result; choose another folder, or pass --overwrite"
-        )
     try:
+        if (folder / result_name).exists() and not overwrite:
+            raise InputError(
+                f"{folder} already holds a result, {result_name}; choose another folder, or pass "
+                "--overwrite"
+            )
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
         raise InputError(f"cannot write in {folder}: {error.strerror}; choose another") from None
+
+
+def write_folder(
+    folder: Path, contents: Mapping[str, str | bytes | Iterable[bytes]], overwrite: bool
+) -> list[Path]:
+    """Write a result's files by name, in place of all those of an earlier result. Others stay.
+
+    The folder never holds files of both results, and after any failure it holds the earlier one.
+    The first file arrives last, so where it exists the rest do.
+    """
+    for name in contents:
+        claim_folder(folder, name, overwrite)
+    try:
+        with tempfile.TemporaryDirectory(prefix=".new-", dir=folder) as scratch:
+            listing = {_LISTING: "".join(f"{name}\n" for name in contents)}
+            for name, content in {**contents, **listing}.items():
+                _write_through(Path(scratch, name), content)
+            _exchange(folder, Path(scratch), [*contents, _LISTING])
+    except OSError as error:
+        raise _cannot_write(folder, error) from error
+    return [folder / name for name in contents]
+
+
+def _write_through(path: Path, content: str | bytes | Iterable[bytes]) -> None:
+    data = content.encode() if isinstance(content, str) else content
+    with path.open("wb") as file:
+        file.writelines([data] if isinstance(data, bytes) else data)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def _exchange(folder: Path, scratch: Path, names: list[str]) -> None:
+    """Move every earlier file out before any new one moves in. Undo it all if anything fails."""
+    listing = folder / _LISTING
+    listed = listing.read_text("utf-8", "replace").splitlines() if listing.is_file() else []
+    present = {path.name for path in folder.iterdir() if not path.is_dir()}
+    earlier = [name for name in dict.fromkeys([*names, *listed]) if name in present]
+    aside = Path(tempfile.mkdtemp(prefix=".earlier-", dir=folder))
+    moves = [(folder / name, aside / name) for name in earlier]
+    moves += [(scratch / name, folder / name) for name in reversed(names)]
+    begun = []
+    try:
+        for source, target in moves:
+            begun.append((source, target))
+            source.replace(target)
+    except BaseException:
+        for source, target in reversed(begun):
+            if not source.exists():
+                target.replace(source)
+        aside.rmdir()
+        raise
+    shutil.rmtree(aside)
 
 
 def write_files(contents: Mapping[Path, str | bytes]) -> None:

@@ -155,9 +155,9 @@ def _so_far(
             spread += typical(state["spread"]) / OCTAVE
         jumpy = bool(np.median(wanted.sum(-1)) > _JUMPY_GAIN * 2.0**spread)
         yield Symptom("gain-floor", jumpy, node.every_seed, message, "Widen the residue", wider)
-    elif small.any():
+    elif small.any() and (smaller := np.median(wanted.min(-1))) < 1:
         message = (
-            f"At {node.name}, {_below_one_lsb(node, small)}, and end near {np.median(wanted):.2g} "
+            f"At {node.name}, {_below_one_lsb(node, small)}, and end near {smaller:.2g} "
             f"LSB. {_mode(node).capitalize()} rounding keeps them on average, so no harm is done."
         )
         yield Symptom("small-steps", False, small, message)

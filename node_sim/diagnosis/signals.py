@@ -4,6 +4,7 @@ Readings come from the source. The other signals are sampled from the first seed
 again up to a fixed budget, and from the final states.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import accumulate
@@ -20,6 +21,7 @@ from node_sim.training.batch import Batch
 from node_sim.training.plan import Plan
 from node_sim.training.schedule import CHECKPOINT, Stage
 
+_SIGNALS = ("observation", "threshold", "step", "probability", "weight", "counter")
 _MOST_NODES = 40
 _REPLAY_STEPS = 2**21  # nodes times trials
 _SNAPSHOTS = 48
@@ -33,7 +35,7 @@ class SignalUse:
     """One signal at one node. Values are in the units of its format, whose LSB is 2**-frac.
 
     `histogram[i]` counts the sampled values whose highest bit is number `first_bit + i`. Bit 0 is
-    the LSB, so a negative bit is lost or carried, and one from `bits - 1` up does not fit.
+    the LSB, so a negative bit is lost or carried, and one from `size_bits` up does not fit.
     """
 
     signal: str
@@ -45,6 +47,11 @@ class SignalUse:
     zeros: int
     first_bit: int
     histogram: list[int]
+
+    @property
+    def size_bits(self) -> int:
+        """The format's bits, but for the sign. Counters have none."""
+        return self.bits - (self.signal != "counter")
 
     @property
     def last_bit(self) -> int:
@@ -132,3 +139,27 @@ def _use(signal: str, node: str, held: Format, raw: NDArray[np.int32] | Floats) 
     low, high = (float(end) / 2**held.frac for end in (values.min(), values.max()))
     histogram = np.bincount(highest - first).tolist()
     return SignalUse(signal, node, *held, low, high, len(values) - len(highest), first, histogram)
+
+
+def pool_signals(signals: list[SignalUse]) -> list[SignalUse]:
+    """One entry for each signal and format, over the nodes that have it."""
+    groups: dict[tuple[str, int, int], list[SignalUse]] = defaultdict(list)
+    for use in sorted(signals, key=lambda use: _SIGNALS.index(use.signal)):
+        groups[use.signal, use.bits, use.frac].append(use)
+    return [_pooled(uses) for uses in groups.values()]
+
+
+def _pooled(uses: list[SignalUse]) -> SignalUse:
+    counts: Counter[int] = Counter()
+    for use in uses:
+        counts.update(dict(enumerate(use.histogram, use.first_bit)))
+    bits = range(min(counts, default=0), max(counts, default=-1) + 1)
+    return replace(
+        uses[0],
+        node=", ".join(use.node for use in uses) if len(uses) <= 3 else f"{len(uses)} nodes",
+        low=min(use.low for use in uses),
+        high=max(use.high for use in uses),
+        zeros=sum(use.zeros for use in uses),
+        first_bit=bits.start,
+        histogram=[counts[bit] for bit in bits],
+    )

@@ -49,6 +49,9 @@ class Picture:
     def uri(self) -> str:
         return "data:image/svg+xml;base64," + b64encode(self.svg).decode()
 
+    def _repr_png_(self) -> bytes:
+        return self.png
+
 
 def draw(
     name: str,

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from node_sim.core.state import Words
 from node_sim.diagnosis import Diagnosis, diagnose, observe_signals
 from node_sim.recording import Recording, fit_baselines, losses
 from node_sim.result.result import History, Result
@@ -16,6 +17,7 @@ from node_sim.training.schedule import checkpoint_trials
 
 _MOST_KEPT_SEEDS = 1024
 _MOST_KEPT_WORDS = 2**21
+_MOST_COMPARISONS = 2**30  # in scoring a history, which on a long recording then has fewer seeds
 
 
 def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome, Runs]]) -> Result:
@@ -41,9 +43,7 @@ def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome
         list(kept),
     )
     if histories:
-        rule = rule_of(plan.scenario, plan.setups, concatenate(histories))
-        history = History(checkpoint_trials(plan.schedule), rule, score_rule(plan, rule)[0])
-        result = replace(result, history=history)
+        result = replace(result, history=_history(plan, concatenate(histories)))
     if engine != "float":
         signals = observe_signals(plan, seeds.start, result.states)
         result = replace(result, diagnosis=Diagnosis(diagnose(plan, result.states), signals))
@@ -54,6 +54,15 @@ def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome
     if plan.recording:
         return _beside_baselines(result, plan.recording)
     return replace(result, optimum=solve(plan.scenario).optimum.to_dict())
+
+
+def _history(plan: Plan, words: dict[str, Words]) -> History:
+    trials = checkpoint_trials(plan.schedule)
+    if plan.recording:
+        readings = sum(part.rows for part in plan.recording.tests) * len(plan.setups)
+        words = take(words, slice(max(_MOST_COMPARISONS // (readings * len(trials)), 1)))
+    rule = rule_of(plan.scenario, plan.setups, words)
+    return History(trials, rule, score_rule(plan, rule)[0])
 
 
 def _beside_baselines(result: Result, recording: Recording) -> Result:

@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from node_sim.core.state import Words
 from node_sim.diagnosis import Diagnosis
-from node_sim.errors import InputError
+from node_sim.errors import InputError, NodeSimError
 from node_sim.recording import decide, read_readings
 from node_sim.recording.arrays import columns_of
 from node_sim.result.runs import Runs, take
@@ -19,7 +20,10 @@ from node_sim.scenario import Scenario
 from node_sim.theory import Scores
 from node_sim.training.setup import Setup
 
-_ROWS_AT_ONCE = 4096
+if TYPE_CHECKING:
+    from node_sim.report.figures import Picture
+
+ROWS_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -72,7 +76,7 @@ class Result:
         """Equal digests mean equal bits in every node."""
         return [digest.tobytes().hex() for digest in self.runs.digests]
 
-    @property
+    @cached_property
     def median_seed(self) -> int:
         """The run in the middle, by the cost of its errors, or under "np" by its detections."""
         scores = self.runs.scores
@@ -123,8 +127,8 @@ class Result:
 
     def each_run(self) -> Iterator[dict[str, Any]]:
         """Each run, as in the JSON."""
-        for start in range(0, len(self.seeds), _ROWS_AT_ONCE):
-            part = slice(start, start + _ROWS_AT_ONCE)
+        for start in range(0, len(self.seeds), ROWS_AT_ONCE):
+            part = slice(start, start + ROWS_AT_ONCE)
             runs = take(self.runs, part)
             columns = runs.rule.to_dict() | runs.scores.to_dict()
             for index, seed in enumerate(self.seeds[part]):
@@ -137,23 +141,27 @@ class Result:
                     run["link"] = self.links[start + index]
                 yield run
 
-    def columns(self) -> dict[str, Any]:
-        """A flat table with a row for each seed."""
-        table: dict[str, Any] = {"seed": np.array(self.seeds), **vars(self.runs.scores)}
-        for number, test in enumerate(self.runs.tests, 1):
+    def columns(self, rows: slice = slice(None)) -> dict[str, Any]:
+        """A flat table with a row for each seed, or for some of them."""
+        runs = take(self.runs, rows)
+        table: dict[str, Any] = {"seed": np.array(self.seeds[rows]), **vars(runs.scores)}
+        for number, test in enumerate(runs.tests, 1):
             table[f"test {number} accuracy"] = test.accuracy
-        for name, thresholds in self.rule.thresholds.items():
-            table[f"polarity {name}"] = self.rule.polarity[name]
+        for name, thresholds in runs.rule.thresholds.items():
+            table[f"polarity {name}"] = runs.rule.polarity[name]
             for pattern, values in enumerate(thresholds.T):
                 table[f"threshold {name} [{pattern}]"] = values
-        if fusion := self.rule.fusion:
+        if fusion := runs.rule.fusion:
             table |= {f"weight {name}": weight for name, weight in fusion.weights.items()}
             table |= {"fusion threshold": fusion.threshold, "fusion r": fusion.r}
-        return table | {"digest": self.digests}
+        return table | {"digest": [digest.tobytes().hex() for digest in runs.digests]}
 
     def to_frame(self) -> Any:
         """`columns` as a pandas DataFrame, indexed by seed."""
-        import pandas
+        try:
+            import pandas
+        except ImportError:
+            raise NodeSimError("to_frame needs pandas; install it, or use columns()") from None
 
         return pandas.DataFrame(self.columns()).set_index("seed")
 
@@ -168,6 +176,18 @@ class Result:
         from node_sim.result.folder import save_folder
 
         return save_folder(self, Path(folder), overwrite)
+
+    def plots(self) -> "dict[str, Picture]":
+        """The plots that `save` writes, by name. A notebook shows each one."""
+        from node_sim.report.run_report import run_pictures
+
+        return {picture.name: picture for picture in run_pictures(self)}
+
+    def _repr_html_(self) -> str:
+        from node_sim.report import run_account
+        from node_sim.report.page import render_page
+
+        return render_page("run_notebook.html", result=self, account=run_account)
 
     def __repr__(self) -> str:
         return (

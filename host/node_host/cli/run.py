@@ -21,8 +21,8 @@ from node_host.cli.options import (
 from node_host.cli.progress import progress_bar
 from node_host.cli.summary import print_result
 from node_host.cli.wiring import NO_LINKS, WiringOptions
-from node_sim.files import claim_folder
 from node_sim.result import storage
+from node_sim.result.folder import claim_run_folder
 from node_sim.running import Engine
 
 EngineOption = Annotated[
@@ -52,7 +52,7 @@ def run(
     """Train a network, and score it: exactly for laws, and on held-out rows for a recording."""
     loaded, wiring = load_scenario(scenario, settings), links.wiring()
     if out:
-        claim_folder(out, storage.FILE_NAME, overwrite)
+        claim_run_folder(out, overwrite)
     with progress_bar("Training") as progress:
         result = running.run(
             loaded,

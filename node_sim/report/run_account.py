@@ -1,0 +1,132 @@
+"""A run's result in words and tables."""
+
+from typing import Any
+
+import numpy as np
+
+from node_sim.diagnosis import SignalUse, pool_signals
+from node_sim.report.tables import Passage, Table, rule_passage
+from node_sim.result import Result
+
+_TRAFFIC = {
+    "bytes_to_node": "Bytes out",
+    "bytes_from_node": "Bytes back",
+    "frames": "Frames",
+    "retransmissions": "Retransmissions",
+}
+UNITS = "Values are in the units of their formats, in which an ADC range is -8 to 8."
+_MOST_LINKS = 40
+
+
+def headline(result: Result) -> str:
+    seeds = result.seeds
+    which = f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"
+    return f"{result.trials:,} trials, {which}, {result.engine} engine"
+
+
+def facts(result: Result) -> list[tuple[str, str]]:
+    mean = "Mean " if len(result.seeds) > 1 else ""
+    pairs = [(f"{mean}Pe", f"{result.pe.mean():.5f}")]
+    if result.recording:
+        pairs = [
+            (f"{mean}accuracy".capitalize() + " on the test rows", f"{1 - result.pe.mean():.2%}")
+        ]
+    pairs += [(f"{mean}P_D", f"{result.pd.mean():.4f}"), (f"{mean}P_F", f"{result.pf.mean():.4f}")]
+    if result.optimum and result.scenario.training.algorithm == "np":
+        pairs.append(("P_D of the optimum", f"{result.optimum['pd']:.4f}"))
+    elif result.optimum:
+        pairs.append(("Pe of the optimum", f"{result.optimum['pe']:.5f}"))
+    return pairs
+
+
+def scores_passage(result: Result) -> Passage:
+    if result.recording:
+        return _tests(result, result.recording)
+    return [_beside_optimum(result, result.optimum)] if result.optimum else []
+
+
+def median_passage(result: Result) -> Passage:
+    seed = result.median_seed
+    digest = result.runs.digests[result.seeds.index(seed)].tobytes().hex()
+    lead = f"The median run, seed {seed}, has digest" if len(result.seeds) > 1 else "Digest"
+    return [f"{lead} {digest}", *rule_passage(result.scenario, result.rule_of(seed))]
+
+
+def links_passage(result: Result) -> Passage:
+    """The traffic of a run, as the mean over the seeds."""
+    if not (links := result.links):
+        return []
+
+    def row(name: str, port: str, runs: list[dict[str, Any]]) -> list[str]:
+        means = (np.mean([run[key] for run in runs]) for key in _TRAFFIC)
+        return [name, port, *(f"{mean:,.0f}" for mean in means)]
+
+    rows = [
+        row(name, node["port"], [link["nodes"][name] for link in links])
+        for name, node in list(links[0]["nodes"].items())[:_MOST_LINKS]
+    ]
+    table = Table(["Link", "To", *_TRAFFIC.values()], [*rows, row("All links", "", links)], 2)
+    sent, seconds = (np.mean([link[key] for link in links]) for key in ("bytes", "wire_seconds"))
+    which = "The mean run" if len(links) > 1 else "The run"
+    return [f"{which} moved {sent:,.0f} bytes, in {seconds:,.2f} s of wire time.", table]
+
+
+def verdict(result: Result) -> str:
+    if result.engine == "float":
+        return "none, since the float engine does not quantize."
+    if not (alarms := len(result.diagnosis.alarms)):
+        return "healthy."
+    return f"{alarms} alarm{'s' * (alarms > 1)}."
+
+
+def signals_table(signals: list[SignalUse], *, pooled: bool) -> Table:
+    rows = [
+        [
+            use.signal,
+            use.node,
+            "as the threshold" if use.signal == "step" else f"{use.bits} bits, {use.frac} frac",
+            f"{use.low:.5g}",
+            f"{use.high:.5g}",
+            f"{use.first_bit} to {use.last_bit}" if use.histogram else "none",
+        ]
+        for use in (pool_signals(signals) if pooled else signals)
+    ]
+    return Table(["Signal", "At", "Format", "Least", "Most", "Highest bit"], rows, 3)
+
+
+def _beside_optimum(result: Result, optimum: dict[str, Any]) -> Table:
+    costs, summary = result.scenario.training.costs, result.summary()
+    columns = {"Pe": "pe", "P_F": "pf", "P_D": "pd"}
+    if (costs.false_alarm, costs.miss) != (1, 1):
+        columns["Cost"] = "cost"
+    statistics = {"Trained": "mean"}
+    if len(result.seeds) > 1:
+        statistics = {"Trained, mean": "mean", "5% of seeds below": "p5", "95% below": "p95"}
+    rows = [
+        [label, *(f"{summary[key][statistic]:.6f}" for key in columns.values())]
+        for label, statistic in statistics.items()
+    ]
+    rows.append(["Exact optimum", *(f"{optimum[key]:.6f}" for key in columns.values())])
+    gaps = (summary[key]["mean"] - optimum[key] for key in columns.values())
+    return Table(["", *columns], [*rows, ["Difference", *(f"{gap:+.6f}" for gap in gaps)]])
+
+
+def _tests(result: Result, recording: dict[str, Any]) -> Passage:
+    def row(label: str, score: dict[str, Any]) -> list[str]:
+        rates = f"{score['accuracy']:.2%}", f"{score['pd']:.4f}", f"{score['pf']:.4f}"
+        return [label, *rates, *(f"{score[key]:,.0f}" for key in ("tp", "fn", "fp", "tn"))]
+
+    def describe(part: dict[str, Any]) -> str:
+        skipped = f", {part['skipped']:,} bad rows skipped" if part["skipped"] else ""
+        return f"{part['file']} ({part['part']}: {part['rows']:,} rows{skipped})"
+
+    passage: Passage = [f"Trained on {describe(recording['train'])}"]
+    columns = ["", "Accuracy", "P_D", "P_F", "Hits", "Misses", "False alarms", "Quiet"]
+    parts = zip(recording["test"], result.runs.tests, recording["baselines"], strict=True)
+    for part, test, baselines in parts:
+        keys = ("accuracy", "pd", "pf", "tp", "fn", "fp", "tn")
+        mean = {key: getattr(test, key).mean() for key in keys}
+        rows = [row("Network, mean" if len(result.seeds) > 1 else "Network", mean)]
+        rows += [row(baseline["name"], baseline) for baseline in baselines]
+        passage += [f"Scored on {describe(part)}", Table(columns, rows)]
+    return passage

@@ -1,0 +1,101 @@
+"""The receiver operating characteristic, with the points at which the trained networks work."""
+
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from node_sim.recording import Recording, score_part
+from node_sim.report.figures import COLOURS, INK, MUTED, Picture, draw, label
+from node_sim.result import Result
+from node_sim.rule import Floats, Rule
+from node_sim.theory import score
+from node_sim.theory.laws import laws_of
+
+_MOST_DOTS = 500
+_MOST_SENSORS = 3
+_POINTS = 161
+
+
+def network_curve(result: Result, rows: Recording | None) -> Floats:
+    """(P_F, P_D) of the median run, as its primary's thresholds all move together."""
+    scenario, rule = result.scenario, _shifted(result)
+    if rows is None:
+        scores = score(scenario, rule)
+        return np.array([scores.pf, scores.pd])
+    tests = [score_part(scenario, rule, part) for part in rows.tests]
+    tp, fp, tn, fn = np.sum([[test.tp, test.fp, test.tn, test.fn] for test in tests], 0)
+    return np.array([fp / (fp + tn), tp / (tp + fn)])
+
+
+def _shifted(result: Result) -> Rule:
+    rule, primary = result.rule_of(), result.scenario.primary
+    if fusion := rule.fusion:
+        limits = np.unique(np.linspace(-1, sum(fusion.weights.values()), _POINTS).round())
+        return replace(rule, fusion=replace(fusion, threshold=limits.astype(int), r=0 * limits))
+    converter = result.setups[primary].converter
+    assert converter is not None
+    shifts = (converter.high - converter.low) * np.linspace(-1, 1, _POINTS) ** 3
+    thresholds = rule.thresholds[primary].clip(converter.low, converter.high) + shifts[:, None]
+    return replace(rule, thresholds=rule.thresholds | {primary: thresholds})
+
+
+def sensor_curve(result: Result, rows: Recording | None, name: str) -> Floats:
+    """(P_F, P_D) of one threshold on one sensor, on the side where it detects."""
+    chances = (1 - np.cos(np.linspace(0, np.pi, _POINTS))) / 2
+    if rows is None:
+        h0, h1 = laws_of(result.scenario, name)
+        above = np.array([chances, h1.beyond(h0.quantile(chances, 1), 1)])
+    else:
+        readings = np.concatenate([part.readings[name] for part in rows.tests])
+        labels = np.concatenate([part.labels for part in rows.tests])
+        classes = [np.sort(readings[labels == hypothesis]) for hypothesis in (0, 1)]
+        levels = np.unique([np.quantile(each, chances, method="nearest") for each in classes])
+        levels = np.append(levels, np.inf)[::-1]
+        above = np.array([1 - np.searchsorted(each, levels) / len(each) for each in classes])
+    return above if _area(above) >= 0.5 else 1 - above[:, ::-1]
+
+
+def _area(curve: Floats) -> float:
+    return float(np.trapezoid(curve[1], curve[0]))
+
+
+def roc(result: Result, rows: Recording | None) -> Picture:
+    network = network_curve(result, rows)
+    # Of many sensors, those nearest the primary are the candidates.
+    alone = {name: sensor_curve(result, rows, name) for name in result.scenario.sensors[-32:]}
+    best = sorted(alone, key=lambda name: -_area(alone[name]))[:_MOST_SENSORS]
+    median = result.seeds.index(result.median_seed)
+    pf, pd = result.pf[:_MOST_DOTS], result.pd[:_MOST_DOTS]
+    marked = [(result.pf[median], result.pd[median])]
+    if result.optimum:
+        marked.append((result.optimum["pf"], result.optimum["pd"]))
+
+    def paint(figure: Figure) -> None:
+        whole, near = figure.subplots(1, 2)
+        for axes in (whole, near):
+            axes.plot(*network, color=COLOURS[0], label="Network")
+            for name, colour, dashes in zip(best, COLOURS[2:], ("-", "--", ":"), strict=False):
+                axes.plot(
+                    *alone[name], dashes, color=colour, linewidth=1.2, label=f"{label(name)} alone"
+                )
+            if len(pf) > 1:
+                name = f"{len(pf)} seeds"
+                axes.plot(pf, pd, ".", color=MUTED, alpha=0.4, markersize=3, label=name)
+            axes.plot(*marked[0], "o", color=COLOURS[1], label="Operating point")
+            if result.optimum:
+                axes.plot(*marked[1], "*", color=INK, markersize=8, label="Optimum")
+            axes.set(xlabel="P_F", ylabel="P_D")
+        whole.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02), title="ROC")
+        whole.legend(loc="lower right")
+        points = np.vstack([marked, np.quantile([pf, pd], [0.01, 0.99], axis=1)])
+        margin = np.maximum(np.ptp(points, axis=0) / 2, 0.015)
+        low, high = (points.min(0) - margin).clip(-0.002), (points.max(0) + margin).clip(0, 1.002)
+        near.set(xlim=(low[0], high[0]), ylim=(low[1], high[1]), title="Near the operating point")
+
+    caption = (
+        f"The ROC of {'the median' if len(pf) > 1 else 'this'} run, "
+        f"{'on the test rows' if rows else 'exact'}, as its primary's thresholds move together, "
+        "beside the best single sensors."
+    )
+    return draw("roc", caption, paint, (9, 4))
