@@ -38,9 +38,7 @@ StudyOutOption = Annotated[
 # On a narrow terminal, columns go in this order.
 _DISPENSABLE = ("95% below", "+/-", "Converges at", "Never", "Alarm", "Pe", "Convergence", "Holds")
 _BARS = "▁▂▃▄▅▆▇█"
-_MOST  # On a narrow terminal, columns go in this order.
-_DISPENSABLE = ("95% below", "+/-", "Converges at", "Never", "Alarm", "Pe", "Convergence", "Holds")
-_BARS = 14
+_MOST_BARS = 14
 _FLOOR = 0.001  # the lowest bar: this near to the reference's end
 
 
