@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import platformdirs
@@ -11,9 +12,10 @@ from node_host.harness import Harness, connect
 from node_host.links.connection import LinkError
 from node_host.resuming import FinishedSeed, Work, identify_run
 from node_host.wiring import Wiring
+from node_sim.engines import Engine, make_node, scenario_for
 from node_sim.errors import InputError, NodeSimError
 from node_sim.result import Result, Runs, collect
-from node_sim.running import HISTORY_SEEDS, Engine, Progress, ScenarioLike
+from node_sim.running import HISTORY_SEEDS, Progress, ScenarioLike
 from node_sim.training.executor import execute
 from node_sim.training.plan import Plan, plan_training
 
@@ -51,16 +53,19 @@ def run(
             history=history,
             progress=progress,
         )
-    if engine != "core":
+    wiring, chosen = wiring or Wiring(), local.seed_range(seed, seeds)
+    local.thread_count(jobs)
+    plan = plan_training(scenario_for(engine, local.as_scenario(scenario, settings)))
+    all_on_lines = wiring.link or {*wiring.ports, *wiring.emulate} >= plan.setups.keys()
+    if engine == "float" or (engine != "core" and all_on_lines):
         raise InputError(f"a node on a line runs the C core, so leave out --engine {engine}")
-    chosen = local.seed_range(seed, seeds)
-    plan = plan_training(local.as_scenario(scenario, settings))
     save_in = save_in or platformdirs.user_state_path("node-sim")
-    with connect(plan.scenario, wiring or Wiring()) as harness:
+    with connect(plan.scenario, wiring) as harness:
         return train(
             harness,
             plan,
             chosen,
+            engine=engine,
             history=history,
             progress=progress,
             resume=resume,
@@ -73,6 +78,7 @@ def train(
     plan: Plan,
     seeds: range,
     *,
+    engine: Engine = "core",
     history: bool = False,
     progress: Progress | None = None,
     resume: str | Path | None = None,
@@ -91,7 +97,7 @@ def train(
 
     try:
         for seed in seeds[len(work.finished) :]:
-            nodes = harness.nodes(plan.scenario, seed, resume=work.nodes)
+            nodes = harness.nodes(plan.scenario, seed, partial(make_node, engine), work.nodes)
             keep = work.history and seed < seeds.start + HISTORY_SEEDS
             outcome = execute(plan, nodes, range(seed, seed + 1), history=keep, advance=advance)
             finished, work.nodes = FinishedSeed.of(outcome, harness.traffic()), {}
@@ -104,7 +110,7 @@ def train(
             work.nodes = begun
         raise type(error)(_save(work, save_in, str(error) or "interrupted")) from error
     outcomes = (finished.outcome() for finished in work.finished)
-    result = collect(plan, seeds, "core", ((each, Runs.of(plan, each)) for each in outcomes))
+    result = collect(plan, seeds, engine, ((each, Runs.of(plan, each)) for each in outcomes))
     return replace(result, links=[finished.link for finished in work.finished])
 
 

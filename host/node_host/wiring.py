@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Literal
 
 from node_sim.errors import InputError
+from node_sim.scenario.table import suggest
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,4 @@ class Wiring:
     def check_names(self, nodes: Collection[str]) -> None:
         for name in (*self.ports, *self.emulate):
             if name not in nodes:
-                nearest = get_close_matches(name, list(nodes), 8, cutoff=0)
-                raise InputError(
-                    f"the scenario has no node {name!r}; it has {', '.join(map(repr, nearest))}"
-                    + " and others" * (len(nodes) > len(nearest))
-                )
+                raise InputError(f"the scenario has no node {name!r}; {suggest(name, nodes)}")

@@ -59,6 +59,7 @@ class Connection:
             raise self._failure
         session, channel, line = self.session, self.session.channel, self.line
         session.submit(commands, line.now())
+        reported = ""
         try:
             while not (session.idle or self._stopping):
                 try:
@@ -66,18 +67,16 @@ class Connection:
                         line.write(frame)
                     session.receive(line.read(channel.bytes_wanted, channel.deadline), line.now())
                 except OSError as error:
+                    reported = f" (the port reported: {error})"
                     session.start_over(line.now(), f"the port has failed: {error}")
-                    self._reopen(error)
+                    self._reopen()
         except PeerError as error:
-            self._failure = LinkError(f"{self} {error}")
+            self._failure = LinkError(f"{self} {error}{reported}")
             raise self._failure from error
 
-    def _reopen(self, cause: OSError) -> None:
+    def _reopen(self) -> None:
         while not self._stopping:
-            try:
-                self.session.check_deadline(self.line.now())
-            except PeerError as error:
-                raise PeerError(f"{error} (the port reported: {cause})") from cause
+            self.session.check_deadline(self.line.now())
             with suppress(OSError):
                 return self.line.reopen()
 

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from urllib.parse import urlsplit
 
 import serial
 from serial.tools.list_ports import comports
@@ -53,7 +54,7 @@ def serial_number_in(url: str) -> str | None:
     """The USB serial number that `url` gives, as `usb:NUMBER` or bare, if it gives one."""
     if url.startswith(USB_PREFIX):
         return url.removeprefix(USB_PREFIX)
-    if url.isalnum() and any(port.serial_number == url for port in attached_ports()):
+    if "/" not in url and any(port.serial_number == url for port in attached_ports()):
         return url
     return None
 
@@ -74,9 +75,16 @@ def check_distinct(urls: Mapping[str, str]) -> None:
     """Refuse two nodes on one port, even under two names such as its path and a link to it."""
     owners: dict[str, str] = {}
     for node, url in urls.items():
-        owner = owners.setdefault(url if "://" in url else os.path.realpath(url), node)
+        owner = owners.setdefault(_identity(url), node)
         if owner != node:
             raise InputError(f"nodes {owner!r} and {node!r} are both on {url}; give each a port")
+
+
+def _identity(url: str) -> str:
+    if serial_number := serial_number_in(url):
+        with suppress(OSError):  # opening it will say so
+            url = find_device(serial_number)
+    return url if "://" in url else os.path.realpath(url)
 
 
 @contextmanager
@@ -97,6 +105,7 @@ class PortLine:
         # Looked up at each opening, since a board may come back under another path.
         self._serial_number = serial_number_in(url)
         try:
+            _check_address(url)
             self._port = self._open()
         except ValueError as error:
             raise InputError(f"node {node!r} on {url} cannot be opened: {error}") from error
@@ -107,11 +116,13 @@ class PortLine:
         return time.monotonic()
 
     def write(self, data: bytes) -> None:
-        self._port.write(data)
+        with _as_os_error():
+            self._port.write(data)
 
     def read(self, wanted: int, deadline: float) -> bytes:
         # in_waiting alone will not do: socket:// reports at most 1.
-        return bytes(self._port.read(max(wanted, self._port.in_waiting)))
+        with _as_os_error():
+            return bytes(self._port.read(max(wanted, self._port.in_waiting)))
 
     def reopen(self) -> None:
         self.close()
@@ -132,6 +143,13 @@ class PortLine:
                 write_timeout=None if url.lower().startswith("rfc2217:") else _WRITE_SECONDS,
                 exclusive=True,
             )
+
+
+def _check_address(url: str) -> None:
+    """pyserial's own complaint does not say what is wrong."""
+    parts = urlsplit(url)
+    if parts.scheme in ("socket", "rfc2217") and not (parts.hostname and parts.port):
+        raise ValueError(f"write it as {parts.scheme}://HOST:PORT")
 
 
 def _explain(error: OSError) -> str:

@@ -63,7 +63,7 @@ class Channel:
         self._wire_seconds = 0.0
         self._sent_at = 0.0
         self._slack = _FIRST_SLACK
-        self._lag = 0.0  # how long replies take beyond their bytes, smoothed
+        self._lag: float | None = None  # the most that replies have lately taken beyond their bytes
 
     def hello(self, token: int, now: float) -> bytes:
         """Abandon any request, and greet. Only a reply that echoes `token` will be believed."""
@@ -105,11 +105,8 @@ class Channel:
             elif (contents := self._match(body)) is not None:
                 self.busy = False
                 reply = body[0] & ~_SEQUENCE, contents
-                if not self.repeats:
-                    self._lag += (now - self._sent_at - self._wire_seconds - self._lag) / 8
-                elif self._token is None:
-                    # A line is trusted until it loses frames, so that a slow node is not hurried.
-                    self._slack = max(self._slack / 4, _LEAST_SLACK)
+                if self._token is None:
+                    self._learn_timing(now)
             else:
                 if body[0] & ~_SEQUENCE == Kind.DONE and self._token is None:
                     # A second reply shows that a repeat was sent too soon.
@@ -140,11 +137,19 @@ class Channel:
         return self._transmit(now)
 
     def _transmit(self, now: float) -> bytes:
-        if self._token is None:
-            slack = min(self._slack * (1 + self.repeats**2 // 16), _MOST_SLACK)
-        else:
-            slack = _HELLO_SLACK
+        slack = min(self._slack * (1 + self.repeats**2 // 16), _MOST_SLACK)
+        slack = max(slack if self._token is None else _HELLO_SLACK, 2 * (self._lag or 0))
         self._sent_at = now
-        self.deadline = now + self._wire_seconds + max(slack, 3 * self._lag)
+        self.deadline = now + self._wire_seconds + slack
         self._traffic.bytes_to_node += len(self._frame)
         return self._frame
+
+    def _learn_timing(self, now: float) -> None:
+        """Only a request that was sent once shows how long a reply takes."""
+        if not self.repeats:
+            lag = now - self._sent_at - self._wire_seconds
+            self._lag = max(lag, (7 * (self._lag or 0) + lag) / 8)
+        elif self._lag is None:
+            self._slack = min(self._slack * 2, _MOST_SLACK)  # the node may just be slow
+        else:
+            self._slack = max(self._slack / 4, _LEAST_SLACK)  # the line loses frames

@@ -20,8 +20,8 @@ _SAFE_FRAME, _FRAME_GROWTH = 63, 8
 _MOST_FRAMES_APART, _LEAST_FRAMES_APART = 128, 4
 _SMALL_STATE = 64  # words; a larger one is saved less often, to keep the cost near 3%
 
-# After this many resets with no checkpoint between them, replies no longer count as progress.
-_FRUITLESS_RESETS = 8
+# A node is given up after this many resets with no progress, if the timeout has passed as well.
+_FRUITLESS_RESETS = 16
 
 
 class Session:
@@ -46,6 +46,7 @@ class Session:
         self._greeted = False
         self._give_up_at = 0.0
         self._fruitless_resets = 0
+        self._fruitless_since = 0.0
         self._frame_bytes = _SAFE_FRAME
         self._frames_apart = _MOST_FRAMES_APART
         self._frames_since_checkpoint = 0
@@ -100,8 +101,7 @@ class Session:
             self._note(now, f"<- #{self.channel.sequence} refused")
             refused = self._describe_frame()[:200]
             raise PeerError(f"refused a request ({refused}); {REFLASH}")
-        if self._fruitless_resets < _FRUITLESS_RESETS:
-            self._give_up_at = now + self._patience
+        self._give_up_at = now + self._patience
 
     def start_over(self, now: float, reason: str) -> None:
         """Whatever answers next may be any node in any state: greet it, restore it and replay."""
@@ -110,7 +110,7 @@ class Session:
         if self._greeted:
             self._greeted = False
             self.traffic.recoveries += 1
-            self._fruitless_resets += 1
+            self._count_reset(now)
             self._frames_apart = max(self._frames_apart // 2, _LEAST_FRAMES_APART)
             if not self.journal.to_recall:
                 self._rewind()
@@ -118,8 +118,6 @@ class Session:
     def check_deadline(self, now: float) -> None:
         if now <= self._give_up_at:
             return
-        if self._fruitless_resets >= _FRUITLESS_RESETS:
-            raise PeerError("keeps resetting; check its power supply and cable")
         if self.greeting is not None:
             raise PeerError(
                 f"has not answered for {self._timeout:g} s (link.timeout); "
@@ -131,6 +129,14 @@ class Session:
             f"{sign} in {self._timeout:g} s; check the port, the baud rate (link.baud), "
             "and that the board is flashed and not in use"
         )
+
+    def _count_reset(self, now: float) -> None:
+        if not self._fruitless_resets:
+            self._fruitless_since = now
+        self._fruitless_resets += 1
+        overdue = now > self._fruitless_since + self._timeout
+        if overdue and self._fruitless_resets >= _FRUITLESS_RESETS:
+            raise PeerError("keeps resetting; check its power supply and cable")
 
     def _rewind(self) -> None:
         if self._restoring or self._saving:
