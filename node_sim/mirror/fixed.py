@@ -106,9 +106,9 @@ def _inverse_curve() -> Number:
 
 @singledispatch
 def log2(value: Number) -> Number:
-    octave = bit_length(maximum(value, 1).raw) - 1
-    x = (value << (31 - octave) >> 16).dropped(15)
-    return (value.like(octave) << LEVEL_BITS) + _log2_curve()[x.raw]
+    zeros = 32 - bit_length(value.raw | 1)
+    x = ((value << zeros) >> 16).dropped(15)
+    return (value.like(31 - zeros) << LEVEL_BITS) + _log2_curve()[x.raw]
 
 
 @singledispatch

@@ -197,4 +197,5 @@ def memoised(function: Function) -> Function:
     def call(*arguments: object) -> Any:
         return remembered(*(_Argument(key(value), value) for value in arguments))
 
+    vars(call)["cache_clear"] = remembered.cache_clear
     return cast(Function, call)

@@ -79,10 +79,10 @@ class Step(NamedTuple):
 
 
 def step_of(options: Options, gain: Gain, share: Number, down: Flags) -> tuple[Step, Flags]:
-    """The step, and whether it was small. Its 64 bits are held as two words throughout."""
+    """The step, and whether it was small."""
     below_residue = 32 - options.residue_bits if options.rounding == Rounding.CARRY else 0
-    product = gain.mantissa * share
-    exact = (product << 17) >> np.minimum(30 - gain.octave, 63)
+    product = (gain.mantissa * share) >> 15
+    exact = (product << 32) >> np.minimum(30 - gain.octave, 63)
     size = narrow(exact.dropped(32), below_residue, Rounding.HALF_UP) << below_residue
     split = stack([exact >> 32, size])
     signed = where(down, -split, split)

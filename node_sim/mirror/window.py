@@ -64,6 +64,7 @@ def learn_windows(
 def restart(options: Options, state: State, slot: int, start: Number) -> None:
     state.clock.trial = 0
     state.clock.focus = slot + 1
+    state.clock.frozen = 0
     code = where(start[1] != 0, state.centre, start[0])
     threshold = saturate(reading_of(options, code, state.flip), options.threshold.bits)
     state.slots.threshold = state.slots.threshold.replaced(slot, threshold[0])

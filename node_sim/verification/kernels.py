@@ -11,7 +11,8 @@ from dataclasses import replace
 import numpy as np
 
 from node_sim.core.native import CoreNode
-from node_sim.training.batch import Batch, Kernel
+from node_sim.radio import Radio
+from node_sim.training.batch import Batch, Kernel, usable_kernels
 from node_sim.training.executor import execute
 from node_sim.training.plan import Plan
 from node_sim.training.readout import Outcome
@@ -26,6 +27,11 @@ from node_sim.verification.findings import (
 from node_sim.verification.lockstep import Mismatch
 
 _MOST_CHECKPOINTS = 128
+
+
+def kernels_for(plan: Plan) -> list[Kernel]:
+    """No kernel trains over a lossy radio."""
+    return [] if Radio.in_training(plan.scenario.link) else usable_kernels()
 
 
 def kernel_name(kernel: Kernel) -> str:

@@ -13,11 +13,10 @@ from node_sim.running import (
     split_lanes,
     trial_counter,
 )
-from node_sim.training.batch import usable_kernels
 from node_sim.training.executor import execute
 from node_sim.training.plan import Plan, plan_training
 from node_sim.verification.findings import Verification
-from node_sim.verification.kernels import compare_kernel, kernel_name, with_checkpoints
+from node_sim.verification.kernels import compare_kernel, kernel_name, kernels_for, with_checkpoints
 from node_sim.verification.lockstep import Lockstep, Mismatch, Position
 
 # The name of a side, such as "uno", and its nodes by their names in the scenario.
@@ -45,7 +44,7 @@ def verify(
     plan = with_checkpoints(plan_training(as_scenario(scenario, settings)))
     parts = (range(each, each + 1) for each in chosen) if others else split_lanes(plan, chosen)
     counter = trial_counter(plan, chosen, progress)
-    sides = dict.fromkeys(["core", "mirror", *map(kernel_name, usable_kernels())])
+    sides = dict.fromkeys(["core", "mirror", *map(kernel_name, kernels_for(plan))])
     comparisons, difference = 0, None
     for part in parts:
         position, further = Position(part), others(part.start) if others else {}
@@ -77,5 +76,5 @@ def _compare(plan: Plan, position: Position, further: Sides, tell: Callable[[int
             )
     steps = [lockstep(name) for name in plan.setups]
     direct = execute(plan, steps, position.seeds, history=True, advance=advance)
-    for kernel in usable_kernels():
+    for kernel in kernels_for(plan):
         compare_kernel(plan, kernel, position.seeds, direct)
