@@ -41,11 +41,11 @@ def need_board(name):
 
 
 @contextmanager
-def started(*arguments):
+def started(*arguments, stdin=subprocess.DEVNULL):
     """node-sim as a process that heeds Ctrl-C, as it would in a terminal."""
     with subprocess.Popen(
         [sys.executable, "-c", "import node_host.cli.main as cli; exit(cli.main())", *arguments],
-        stdin=subprocess.PIPE,
+        stdin=stdin,
         stdout=subprocess.PIPE,
         text=True,
         preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
@@ -54,6 +54,20 @@ def started(*arguments):
             yield process
         finally:
             process.kill()
+
+
+@contextmanager
+def pseudo_terminal():
+    """The descriptor of our end, and the path of the other."""
+    import tty
+
+    ours, theirs = os.openpty()
+    tty.setraw(theirs)
+    try:
+        yield ours, os.ttyname(theirs)
+    finally:
+        os.close(ours)
+        os.close(theirs)
 
 
 def wait_until(condition, seconds=60):

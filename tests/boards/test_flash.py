@@ -1,6 +1,4 @@
 import json
-import os
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -8,7 +6,7 @@ import serial
 
 import node_host
 import node_sim
-from cross_tools import go_without, need_board, need_tool
+from cross_tools import go_without, need_board, need_tool, pseudo_terminal
 from node_host.boards import flash
 from node_host.boards.build import build_firmware
 from node_host.boards.emulate import emulate, in_background, relay
@@ -45,19 +43,6 @@ def attach(monkeypatch):
 
 def firmware(name):
     return build_firmware(need_board(name))
-
-
-@contextmanager
-def pseudo_terminal():
-    import tty
-
-    ours, theirs = os.openpty()
-    tty.setraw(theirs)
-    try:
-        yield ours, os.ttyname(theirs)
-    finally:
-        os.close(ours)
-        os.close(theirs)
 
 
 def test_avrdude_flashes_an_uno_through_its_bootloader_and_the_node_trains(attach, capsys):
@@ -146,6 +131,14 @@ def test_two_drives_that_cannot_be_told_apart_need_naming(attach, tmp_path):
     with pytest.raises(InputError, match=r"no MICROBIT\.HTM"):
         plan_flash(image, "two", drive=tmp_path)
     assert plan_flash(image, "two", drive=tmp_path / "two").command[-1] == str(tmp_path / "two")
+
+
+def test_a_drive_that_could_be_another_makers_needs_naming(attach, tmp_path):
+    attach("nucleo-f4", "one", "111")
+    attach("microbit", "two", "222", tmp_path / "other")
+    (tmp_path / "other" / "MBED.HTM").touch()
+    with pytest.raises(InputError, match="--drive"):
+        plan_flash(firmware("nucleo-f4"), method="drive")
 
 
 def test_the_two_ports_of_a_hifive1_are_one_board(attach):

@@ -1,14 +1,16 @@
 import csv
 import json
+import os
 import signal
 import time
 from contextlib import contextmanager
 from datetime import datetime
+from pathlib import Path
 from random import Random
 
 import pytest
 
-from cross_tools import need_board, started, wait_until
+from cross_tools import need_board, pseudo_terminal, started, wait_until
 from node_host.boards.build import build_firmware
 from node_host.boards.emulate import emulated_ports, serve_avr
 from node_host.boards.recorder import record
@@ -80,14 +82,18 @@ def test_enter_marks_h1_and_an_interruption_keeps_every_row(ending, status, tmp_
     path = tmp_path / "log.csv"
     with (
         uno() as (chip, url),
-        started("record", f"--port=A={url}", "--rate=100", "--json", "--out", path) as recording,
+        pseudo_terminal() as (keyboard, terminal),
+        Path(terminal).open() as stdin,
+        started(
+            "record", f"--port=A={url}", "--rate=100", "--json", "--out", path, stdin=stdin
+        ) as recording,
     ):
         chip.set_voltage(0, 1234)
         for label in "010":
             wait_until(
                 lambda label=label: path.exists() and path.read_text().endswith(f",{label}\n")
             )
-            print(file=recording.stdin, flush=True)
+            os.write(keyboard, b"\n")
         seen = len(rows_of(path)) - 1
         recording.send_signal(signal.Signals[ending])
         assert recording.wait(20) == status

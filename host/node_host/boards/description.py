@@ -9,7 +9,7 @@ from pydantic import Field, ValidationError, field_validator, model_validator
 from node_host.boards.tools import installed
 from node_sim.errors import InputError
 from node_sim.scenario.files import read_toml
-from node_sim.scenario.table import Integer, Positive, Table, explain
+from node_sim.scenario.table import Flag, Integer, Positive, Table, explain
 
 Count = Annotated[Integer, Field(gt=0)]
 Address = Annotated[Integer, Field(ge=0)]
@@ -58,6 +58,7 @@ class Flasher(Table):
     command: Command | None = None
     packages: tuple[str, ...] = ()
     marker: str | None = None
+    shared_marker: Flag = False  # other kinds of board have it too, so the user names the drive
     image: Literal["hex", "bin"] = "hex"
 
     @model_validator(mode="after")

@@ -186,7 +186,7 @@ def _choose_drive(flasher: Flasher, target: Target, drive: Path | None, dry_run:
         raise NodeSimError(
             f"No mounted drive holds {marker}. Mount the board's drive, or name it with --drive."
         )
-    if len(drives) > 1 or target.has_twin:
+    if len(drives) > 1 or target.has_twin or flasher.shared_marker:
         drives = [found for found in drives if _names(found, target.serial_number)]
         if len(drives) != 1:
             raise InputError(f"Cannot tell which drive is {target.port}'s. Name it with --drive.")

@@ -58,6 +58,8 @@ def record(
         Stop after this many.
     append
         Add to an earlier recording of the same nodes.
+    baud
+        The rate that the boards were built for.
     """
     ports = by_node(port, "--port", "NODE=URL, such as A=/dev/ttyACM0")
     tally = Tally()
@@ -91,7 +93,7 @@ def _channels(pairs: Sequence[str]) -> dict[str, int]:
 
 
 def _enter_key() -> Callable[[], bool]:
-    """Each line of standard input flips the label, since a terminal cannot tell a held key."""
+    """Each Enter flips the label, since a terminal cannot tell a held key."""
     presses = 0
 
     def listen() -> None:
@@ -101,7 +103,7 @@ def _enter_key() -> Callable[[], bool]:
             while typed := os.read(sys.stdin.fileno(), 256):
                 presses += typed.count(b"\n")
 
-    if sys.stdin:
+    if sys.stdin and sys.stdin.isatty():  # a script's lines are no key presses
         threading.Thread(target=listen, daemon=True).start()
     return lambda: presses % 2 == 1
 
