@@ -43,10 +43,10 @@ NS_INLINE bool ns_calibrating(const ns_state *state) {
     return any != 0;
 }
 
-/* Whether a lane is calibrating, and has a reading of each hypothesis to go on. */
-NS_INLINE bool ns_can_calibrate(const ns_state *state, ns_lane lane) {
-    return (state->calibrating[lane] != 0) &
-           (ns_min(state->seen[0][lane], state->seen[1][lane]) > 0);
+/* All ones if a lane is calibrating and has a reading of each hypothesis to go on, or else 0. */
+NS_INLINE int32_t ns_can_calibrate(const ns_state *state, ns_lane lane) {
+    const int32_t seen = ns_min(state->seen[0][lane], state->seen[1][lane]);
+    return (-seen >> 31) & (state->calibrating[lane] != 0 ? -1 : 0);
 }
 
 /* The mean reading of a hypothesis, from 0 to 2^30 across the converter's range. */
@@ -71,7 +71,7 @@ NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
     const int32_t finds_centre = ns_has(options, NS_FINDS_CENTRE) ? -1 : 0;
     const int32_t finds_spread = ns_has(options, NS_FINDS_SPREAD) ? -1 : 0;
     NS_EACH_LANE (lane) {
-        const int32_t can = ns_can_calibrate(state, lane) ? -1 : 0;
+        const int32_t can = ns_can_calibrate(state, lane);
         const int32_t mean0 = ns_mean(state, 0, lane);
         const int32_t mean1 = ns_mean(state, 1, lane);
         const int32_t gap = ns_log2(ns_distance(mean0, mean1)) - NS_OCTAVES(26);
@@ -90,25 +90,42 @@ NS_INLINE void ns_calibrate(const ns_options *options, ns_state *state) {
     }
 }
 
+/* The chance in Q30 that a normal variate is above z / 2^12, within 0.002, for |z| < 2^15. */
+NS_INLINE int32_t ns_normal_tail(int32_t z) {
+    const int32_t steepness = 9441 + ((((z * z) >> 12) * 417) >> 12);
+    return ns_sigmoid(-((z * steepness) >> 12));
+}
+
 /* While a node calibrates, puts a threshold where it would belong if the readings were Gaussian:
- * ln(L P(H0) / ((1 - L) P(H1))) / slope spreads from the centre, and at most three. The window
- * update starts from there, so the calibration readings are not wasted. */
+ * ln(L P(H0) / ((1 - L) P(H1))) / slope spreads from the centre, and at most three. Its counters
+ * get what they would then hold, which is neither stale nor noisy. The window update starts from
+ * there, so the calibration readings are not wasted. */
 NS_INLINE void ns_seed_threshold(const ns_options *options, ns_state *state, uint8_t slot) {
+    ns_slot *seeded = &state->slots[slot];
     NS_EACH_LANE (lane) {
-        const int32_t coupling = state->slots[slot].coupling[lane];
-        const int32_t odds = ns_log2((uint32_t)ns_share(options, coupling, false)) -
-                             ns_log2((uint32_t)ns_share(options, coupling, true)) +
+        const int32_t can = ns_can_calibrate(state, lane);
+        const int32_t slope = ns_min(state->slope[lane], NS_MOST_SLOPE);
+        const int32_t odds = ns_log2((uint32_t)ns_share(options, seeded->coupling[lane], false)) -
+                             ns_log2((uint32_t)ns_share(options, seeded->coupling[lane], true)) +
                              ns_prior_odds(state, lane);
-        const int32_t nats =
-            ns_log2((uint32_t)ns_max(odds, -odds)) - NS_OCTAVES(12) + NS_LEVEL_OF_LN2;
-        const int32_t spreads = ns_min(nats - state->slope[lane], NS_LEVEL_OF_THREE);
+        const int32_t sign = (odds >> 31) | 1;
+        const int32_t nats = ns_log2((uint32_t)(sign * odds)) - NS_OCTAVES(12) + NS_LEVEL_OF_LN2;
+        const int32_t spreads = ns_min(nats - slope, NS_LEVEL_OF_THREE);
         const int32_t size = ns_exp2(spreads + state->spread[lane] + NS_OCTAVES(26));
         const int32_t centre = (state->centre[lane] ^ state->flip[lane]) >> 2;
-        const int32_t quarter = ns_fit(centre + (odds < 0 ? -size : size), 30, NS_SATURATE);
-        const int32_t seed =
-            ns_fit(ns_reading(options, quarter * 4, 0), options->threshold.bits, NS_SATURATE);
-        ns_assign(&state->slots[slot].threshold[lane], seed,
-                  ns_can_calibrate(state, lane) ? -1 : 0);
+        const int32_t quarter = ns_fit(centre + sign * size, 30, NS_SATURATE);
+        const int32_t reading = ns_reading(options, quarter * 4, 0);
+        ns_assign(&seeded->threshold[lane], ns_fit(reading, options->threshold.bits, NS_SATURATE),
+                  can);
+
+        const int32_t z = sign * ns_exp2(spreads + NS_OCTAVES(12));
+        const int32_t half_gap = ns_exp2(slope + NS_OCTAVES(11));
+        NS_UNROLL
+        for (uint8_t h = 0; h < 2; h++) {
+            const int32_t tail = ns_normal_tail(h != 0 ? z - half_gap : z + half_gap);
+            const int32_t twice = ns_multiply(2 * state->count[h][lane], tail);
+            ns_assign(&seeded->above[h][lane], (twice + 1) >> 1, can);
+        }
     }
 }
 

@@ -16,13 +16,13 @@ from node_sim.training.schedule import (
 from node_sim.training.teaching import Decay, Teaching
 
 # benchmarks/tuning.py chose these.
-STEP = Decay(4.0, offset=100, power=0.7)
-WINDOW = Decay(6.0, offset=100, power=0.3)
+STEP = Decay(1.1, offset=1000, power=0.55)
+WINDOW = Decay(4.5, offset=100, power=0.25)
 MOST_GAIN = 0.5
-ENOUGH = 64
-CENTRE_ENOUGH = 32
+ENOUGH = 192
+CENTRE_ENOUGH = 80
 FIRST_EXCHANGE = 24  # trials between exchanges, at first; one frame holds them
-EXCHANGES = 4  # for each halving of the counters
+EXCHANGES = 3  # for each halving of the counters
 FORGETTING = 0.4  # the counters are halved whenever the trials have grown by this share
 
 

@@ -16,10 +16,10 @@ from node_sim.training.schedule import CHECKPOINT, Run, Stage, operate_at, run_a
 from node_sim.training.teaching import Decay, Teaching
 
 # benchmarks/tuning.py chose these. The gains are shares of Newton's step.
-LEARNING_SHARE = 0.5
-CENTRE_GAIN = 0.6
+LEARNING_SHARE = 0.6
+CENTRE_GAIN = 0.5
 CENTRE_OFFSET = 100
-SHIFT_GAIN = 2.0
+SHIFT_GAIN = 3.0
 SHIFT_OFFSET = 200
 SHIFT_OFFSET_SHARE = 0.05  # of the trials before the shift
 SHIFT_BLOCK = 24  # trials, after which the sensors hear the network's bits
