@@ -1,5 +1,6 @@
 """The C core, called directly."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ def set_config(target: Any, config: Config) -> None:
     ffi.memmove(ffi.addressof(target, "laws"), laws, laws.nbytes)
 
 
+@cache
 def needs(options: Options, frozen: bool, task: Task) -> Signal:
     """The signals that a task reads."""
     raw = ffi.from_buffer("ns_options[]", bytes(words_of(options)))

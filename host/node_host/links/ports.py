@@ -4,9 +4,10 @@ import errno
 import os
 import sys
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 from urllib.parse import urlsplit
 
 import serial
@@ -87,11 +88,10 @@ def _identity(url: str) -> str:
     return url if "://" in url else os.path.realpath(url)
 
 
-@contextmanager
-def _as_os_error() -> Iterator[None]:
+def _call(function: Callable[..., Any], *arguments: object, **keywords: object) -> Any:
     """pyserial lets an unplugged device's termios.error through, which is no OSError."""
     try:
-        yield
+        return function(*arguments, **keywords)
     except _DRIVER_ERRORS as error:
         raise OSError(*error.args) from error
 
@@ -116,13 +116,12 @@ class PortLine:
         return time.monotonic()
 
     def write(self, data: bytes) -> None:
-        with _as_os_error():
-            self._port.write(data)
+        _call(self._port.write, data)
 
     def read(self, wanted: int, deadline: float) -> bytes:
-        # in_waiting alone will not do: socket:// reports at most 1.
-        with _as_os_error():
-            return bytes(self._port.read(max(wanted, self._port.in_waiting)))
+        # The protocol knows how much to expect, which in_waiting does not on socket://.
+        data: bytes = _call(self._port.read, wanted)
+        return data
 
     def reopen(self) -> None:
         self.close()
@@ -130,19 +129,19 @@ class PortLine:
         self._port = self._open()
 
     def close(self) -> None:
-        with suppress(OSError), _as_os_error():
-            self._port.close()
+        with suppress(OSError):
+            _call(self._port.close)
 
     def _open(self) -> serial.SerialBase:
         url = self.url if self._serial_number is None else find_device(self._serial_number)
-        with _as_os_error():
-            return serial.serial_for_url(
-                url,
-                baudrate=self.baud,
-                timeout=_READ_SECONDS,
-                write_timeout=None if url.lower().startswith("rfc2217:") else _WRITE_SECONDS,
-                exclusive=True,
-            )
+        return _call(
+            serial.serial_for_url,
+            url,
+            baudrate=self.baud,
+            timeout=_READ_SECONDS,
+            write_timeout=None if url.lower().startswith("rfc2217:") else _WRITE_SECONDS,
+            exclusive=True,
+        )
 
 
 def _check_address(url: str) -> None:

@@ -105,7 +105,7 @@ class Channel:
             elif (contents := self._match(body)) is not None:
                 self.busy = False
                 reply = body[0] & ~_SEQUENCE, contents
-                if self._token is None:
+                if self._token is None or not self.repeats:  # a board may be deaf at first
                     self._learn_timing(now)
             else:
                 if body[0] & ~_SEQUENCE == Kind.DONE and self._token is None:
@@ -152,4 +152,4 @@ class Channel:
         elif self._lag is None:
             self._slack = min(self._slack * 2, _MOST_SLACK)  # the node may just be slow
         else:
-            self._slack = max(self._slack / 4, _LEAST_SLACK)  # the line loses frames
+            self._slack = max(self._slack / 8, _LEAST_SLACK)  # the line loses frames
