@@ -79,32 +79,34 @@ def ptys(count: int, buffer: int) -> Iterator[list[str]]:
             server.join()
 
 
-def lines_outrun(network: Scenario, buffer: int) -> float:
+def lines_outrun(network: Scenario, buffer: int) -> str:
     """Bytes of readings and labels a second, over all the bytes that one line carries."""
     scenario = network.with_settings({"training.trials": READINGS // len(network.order)})
     plan = plan_training(scenario)
-    expected = node_sim.run(scenario, engine="core").digests
+    plan.source.labels(range(1), 0, 1)  # builds the tables of the laws, before the clock starts
+    expected = node_sim.run(scenario).digests
     with (
         ptys(len(scenario.order), buffer) as urls,
         connect(scenario, Wiring(ports=dict(zip(scenario.order, urls, strict=True)))) as harness,
     ):
-        began = time.perf_counter()
+        began, began_cpu = time.perf_counter(), time.process_time()
         outcome = execute(plan, harness.nodes(scenario, 0), range(1))
-        seconds = time.perf_counter() - began
-        trial_bytes = harness.traffic()["trial_bits"] / 8
+        seconds, cpu_seconds = time.perf_counter() - began, time.process_time() - began_cpu
+        line_seconds = harness.traffic()["trial_bits"] / 8 / LINE_BYTES_A_SECOND
     assert [digests_of(list(outcome.states.values())).tobytes().hex()] == expected
-    return float(trial_bytes / seconds / LINE_BYTES_A_SECOND)
+    return f"{line_seconds / seconds:.0f} ({line_seconds / cpu_seconds:.0f})"
 
 
 def over_ptys() -> None:
     networks = [node_sim.load("tandem"), node_sim.load("fusion8"), binary_tree(64)]
     rows = [
-        [len(network.order), *(f"{lines_outrun(network, size):.0f}" for size in (63, 255))]
+        [len(network.order), *(lines_outrun(network, size) for size in (63, 255))]
         for network in networks
     ]
     print_line(
         "Whole trainings over ptys: times as fast as a 115,200-baud line, all nodes together"
     )
+    print_line("In brackets: by the host's CPU time, which other work on the machine disturbs less")
     print_table(["Nodes", "63-byte buffers", "255-byte buffers"], rows)
 
 

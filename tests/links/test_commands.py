@@ -2,15 +2,17 @@
 
 import json
 import re
+import signal
 import socket
+import subprocess
 
 import pytest
 import serial
 
 from node_host.cli.main import main
 from node_host.protocol.frames import encode_frame
-from node_sim import load_result
-from wires import direct_digest, needs_ptys, served
+from node_sim import load_result, run
+from wires import CLI, direct_digest, needs_ptys, served
 
 RUN = ["run", "tandem", "--set", "training.trials=300"]
 
@@ -28,9 +30,9 @@ def test_run_on_served_nodes_twice(tcp, capfd):
         for seed in (0, 1):
             ports = ["--port", f"A={tcp}", "--port", f"B={pty}"]
             assert main([*RUN, *ports, "--seed", str(seed), "--json"]) == 0
-            (run,) = json.loads(capfd.readouterr().out)["runs"]
-            assert run["digest"] == direct_digest("tandem", seed)
-            assert run["link"]["bytes"] > 2 * 300 * 2
+            (one,) = json.loads(capfd.readouterr().out)["runs"]
+            assert one["digest"] == direct_digest("tandem", seed)
+            assert one["link"]["bytes"] > 2 * 300 * 2
 
 
 def test_the_mirror_trains_beside_a_served_node(tcp, capfd):
@@ -60,6 +62,31 @@ def test_a_dead_node_leaves_work_that_the_command_resumes(tmp_path, capfd):
     result = load_result(tmp_path)
     assert result.digests == [direct_digest("tandem", seed) for seed in range(9)]
     assert len(result.links) == 9
+
+
+@needs_ptys
+def test_a_killed_server_then_ctrl_c_and_the_run_still_ends_with_the_direct_digest(tmp_path):
+    settings = ["--set", "training.trials=200000", "--out", str(tmp_path)]
+
+    def read_frames(count):
+        for _ in range(count):
+            assert host.stderr.readline()
+
+    with served() as (server, url):
+        command = [*CLI, "run", "tandem", *settings, "--port", f"B={url}", "--trace", "-"]
+        with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as host:
+            read_frames(600)
+            server.kill()
+            server.wait()
+            with served("--tcp", url.removeprefix("socket://")):
+                assert any("Greeting" in line for line in host.stderr)
+                read_frames(600)
+                host.send_signal(signal.SIGINT)
+                last = host.stderr.readlines()[-1]
+    assert host.returncode == 130
+    saved = re.fullmatch(r"node-sim: interrupted.*--resume (.+)\n", last)[1]
+    assert main(["run", "tandem", *settings, "--link", "sim", "--resume", saved]) == 0
+    assert load_result(tmp_path).digests == run("tandem", {"training.trials": 200000}).digests
 
 
 def test_the_trace_keeps_off_standard_output(capfd):

@@ -33,6 +33,7 @@ def build_app() -> App:
         name="node-sim",
         help="Train one-bit sensor networks in fixed point, bit for bit as a board would.",
         result_action="return_value",
+        suppress_keyboard_interrupt=False,
     )
     for name, summary in COMMANDS.items():
         app.command(f"node_host.cli.{name}:{name}", name=name, help=summary)

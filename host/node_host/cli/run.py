@@ -49,7 +49,10 @@ def run(
     overwrite: OverwriteOption = False,
     json: JsonOption = False,
 ) -> None:
-    """Train a network, and score it: exactly for laws, and on held-out rows for a recording."""
+    """Train a network, and score it: exactly for laws, and on held-out rows for a recording.
+
+    Example: node-sim run tandem --port A=/dev/ttyACM0 --link sim --out results
+    """
     loaded, wiring = load_scenario(scenario, settings), links.wiring()
     if out:
         claim_run_folder(out, overwrite)

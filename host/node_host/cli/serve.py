@@ -1,3 +1,5 @@
+"""`node-sim serve`: one virtual node."""
+
 from typing import Annotated
 
 from cyclopts import Parameter
@@ -16,6 +18,8 @@ def serve(
     buffer: int = LONGEST_FRAME,
 ) -> None:
     """Run one virtual node until interrupted. The first line printed is its URL, for --port.
+
+    Example: node-sim serve --tcp 127.0.0.1:7000
 
     Parameters
     ----------

@@ -1,3 +1,5 @@
+"""What a session needs of a port, real or simulated."""
+
 from typing import Protocol
 
 

@@ -17,7 +17,6 @@ class SimulatedLine:
         random = Random(seed)
         self.baud = settings.baud
         self.board = VirtualBoard(settings.buffer)
-        self.overflowed_bytes = 0
         self._settings = settings
         self._byte_seconds = BITS_A_BYTE / settings.baud
         self._down, self._up = Noise(settings, random), Noise(settings, random)
@@ -88,5 +87,4 @@ class SimulatedLine:
         early = min(len(data), math.floor((self._node_free_at - start) / self._byte_seconds))
         kept = min(early, room)
         self._waiting.append((self._node_free_at, kept))
-        self.overflowed_bytes += early - kept
         return data[:kept] + data[early:]

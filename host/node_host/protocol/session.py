@@ -127,7 +127,7 @@ class Session:
         sign = f"sent {heard} bytes but no greeting" if heard else "sent no greeting"
         raise PeerError(
             f"{sign} in {self._timeout:g} s; check the port, the baud rate (link.baud), "
-            "and that the board is flashed and not in use"
+            "and that the board is flashed and not busy with another program"
         )
 
     def _count_reset(self, now: float) -> None:
