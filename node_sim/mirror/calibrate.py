@@ -1,5 +1,7 @@
 """ns_calibrate.h: a sensor's polarity, centre, spread and slope, from its labelled readings."""
 
+from functools import singledispatch
+
 import numpy as np
 
 from node_sim.core.config import Options
@@ -87,16 +89,31 @@ def calibrate(options: Options, state: State) -> None:
     state.slope = where(can, maximum(gap - spread, LEAST_SLOPE), state.slope)
 
 
+@singledispatch
+def normal_tail(z: Number) -> Number:
+    steepness = 9441 + ((((z * z) >> 12) * 417) >> 12)
+    return sigmoid(-((z * steepness) >> 12))
+
+
 def seed_thresholds(options: Options, state: State) -> None:
-    shares = log2(share_of(options, state.slots.coupling, indices(2, 3) == 1))
+    seeded, can, h1 = state.slots, can_calibrate(state), indices(2, 3) == 1
+    slope = minimum(state.slope, MOST_SLOPE)
+    shares = log2(share_of(options, seeded.coupling, h1))
     odds = shares[0] - shares[1] + prior_odds(state)
-    nats = log2(distance(odds, 0)) + (LEVEL_OF_LN2 - octaves(12))
-    spreads = minimum(nats - state.slope, LEVEL_OF_THREE)
+    sign = odds.like(np.where(odds < 0, -1, 1))
+    nats = log2(sign * odds) + (LEVEL_OF_LN2 - octaves(12))
+    spreads = minimum(nats - slope, LEVEL_OF_THREE)
     size = exp2(spreads + state.spread + octaves(26))
     centre = flipped(state.centre, state.flip) >> 2
-    quarter = saturate(centre + where(odds < 0, -size, size), 30)
-    seed = saturate(reading_of(options, quarter << 2, quarter.like(0)), options.threshold.bits)
-    state.slots.threshold = where(can_calibrate(state), seed, state.slots.threshold)
+    quarter = saturate(centre + sign * size, 30)
+    reading = reading_of(options, quarter << 2, quarter.like(0))
+    seeded.threshold = where(can, saturate(reading, options.threshold.bits), seeded.threshold)
+
+    z = sign * exp2(spreads + octaves(12))
+    half_gap = exp2(slope + octaves(11))
+    tail = normal_tail(where(h1, z - half_gap, z + half_gap))
+    twice = multiply(state.count << 1, tail)
+    seeded.above = where(can, ((twice + 1) >> 1).floor(), seeded.above)
 
 
 def end_calibration(state: State, enough: int) -> None:

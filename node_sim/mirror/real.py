@@ -7,9 +7,10 @@ core approximates are exact.
 from typing import Self
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from node_sim.core.terms import OCTAVE, ONE, Overflow, Rounding
+from node_sim.mirror.calibrate import normal_tail
 from node_sim.mirror.fixed import exp2, log2, mantissa, sigmoid
 from node_sim.mirror.number import Arithmetic, Integers, Number, Operand, raw_of
 
@@ -66,6 +67,11 @@ def _mantissa(level: Real) -> Real:
 @exp2.register
 def _exp2(level: Real) -> Real:
     return Real(np.exp2(level.raw / OCTAVE))
+
+
+@normal_tail.register
+def _normal_tail(z: Real) -> Real:
+    return Real(ONE * ndtr(-z.raw / 2**12))
 
 
 @sigmoid.register

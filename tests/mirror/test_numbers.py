@@ -5,12 +5,14 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from node_sim.core.config import Config, Format, Law, Laws, Options
 from node_sim.core.node import Block
 from node_sim.core.state import fields_of, word_count
 from node_sim.core.terms import OCTAVE, ONE, Feature, Overflow, Role, Rounding, Shape, Task
 from node_sim.mirror import fixed
+from node_sim.mirror.calibrate import normal_tail
 from node_sim.mirror.fxp import Fixed
 from node_sim.mirror.node import MirrorNode
 from node_sim.mirror.real import Real
@@ -67,6 +69,9 @@ def test_the_curves_are_close_to_the_true_ones(number, slack):
     levels = np.arange(-12 * OCTAVE, 12 * OCTAVE)
     error = fixed.sigmoid(number(levels)).raw / ONE - 1 / (1 + 2 ** (-levels / OCTAVE))
     assert np.abs(error).max() <= 0.0015 * slack
+    z = np.arange(-(2**15) + 1, 2**15)
+    error = normal_tail(number(z)).raw / ONE - norm.sf(z / 2**12)
+    assert np.abs(error).max() <= 0.002 * slack
 
 
 def test_floats_take_the_window_update_unrounded():

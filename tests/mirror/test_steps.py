@@ -1,12 +1,15 @@
 """The core and the mirror agree in every bit after every step, from any valid state."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from node_sim.core.native import CoreNode
+from node_sim.core.config import Config, Format
+from node_sim.core.native import CoreNode, needs
 from node_sim.core.node import Block
 from node_sim.core.state import fields_of
-from node_sim.core.terms import Operation, Role, Rounding, Task
+from node_sim.core.terms import Feature, Operation, Role, Rounding, Shape, Signal, Task
 from node_sim.mirror.node import MirrorNode
 from node_sim.verification.lockstep import Lockstep, Position
 from random_nodes import Dice
@@ -101,6 +104,51 @@ def test_both_refuse_the_same_operations(role):
     refused = [call for call in calls if refuses(CoreNode(), *call)]
     assert refused == [call for call in calls if refuses(MirrorNode(), *call)]
     assert 0 < len(refused) < len(calls)
+
+
+@pytest.mark.parametrize("rounding", Rounding, ids=lambda each: each.name)
+def test_a_mean_of_passes_at_the_end_of_the_range_does_not_round_past_it(rounding):
+    dice = Dice(0, wild=False)
+    options, laws = dice.config(Role.WINDOW_SENSOR, rounding)
+    options = options._replace(threshold=Format(32, 28))
+    words = dice.state(options, 1)
+    state = fields_of(options, words)
+    # With this last threshold, four passes add up to 4 * INT32_MAX + 3, and the bias.
+    state["slots"]["threshold"], state["total"] = 2**31 - 1, (0, 3)
+    node = both(Config(options, laws), words)
+    node.tell(Operation.END_PASS, 0, np.int32([[4, 0]]))
+    assert fields_of(options, node.save()())["slots"]["threshold"][0, 0] == 2**31 - 1
+
+
+@pytest.mark.parametrize("role", Role, ids=lambda each: each.name)
+def test_the_core_asks_for_every_signal_that_the_mirror_uses(role):
+    names = {"labels": Signal.LABEL, "codes": Signal.CODE, "inputs": Signal.INPUTS}
+    names["feedback"] = Signal.FEEDBACK
+
+    class Sparing(CoreNode):
+        def run(self, task, block):
+            needed = needs(options, frozen, task)
+            spared = {name: None for name, signal in names.items() if signal not in needed}
+            return super().run(task, replace(block, **spared))
+
+    for frozen, heeds in [(False, False), (False, True), (True, False)]:
+        dice = Dice([role, frozen, heeds], wild=False)
+        options, laws = dice.config(role, Rounding.CARRY)
+        options = options._replace(
+            inputs=0 if role == Role.SIGMOID_SENSOR else 2,
+            features=Feature.FLOATING_STEP | Feature.HEEDS_PIVOTS * heeds,
+            shape=Shape.RECTANGLE,
+            observation=Format(16, 12),
+            threshold=Format(16, 12) if role == Role.WINDOW_SENSOR else options.threshold,
+        )
+        words = dice.state(options, LANES)
+        clock = fields_of(options, words)["clock"]
+        clock["frozen"] = clock["focus"] = frozen
+        sides = {"core": Sparing(), "mirror": MirrorNode()}
+        node = Lockstep("N", sides, Position(range(LANES)))
+        for task in range(1, 2 * max(Task)):
+            node.load(Config(options, laws), words)
+            node.run(Task(task), dice.block(options, words, 2))
 
 
 def test_lanes_with_different_clocks_are_refused():

@@ -1,5 +1,6 @@
 """Whole trainings of every method agree: the core, the mirror and each batch kernel."""
 
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
@@ -7,7 +8,18 @@ import pytest
 
 import node_sim
 from node_sim import running
+from node_sim.core import terms
+from node_sim.core.config import Config
+from node_sim.core.native import CoreNode
+from node_sim.core.state import fields_of
+from node_sim.core.terms import Feature
+from node_sim.limits import MAX_TRIALS
 from node_sim.scenario import Rounding, Scenario
+from node_sim.training.batch import usable_kernels
+from node_sim.training.executor import execute
+from node_sim.training.plan import plan_training
+from node_sim.verification.kernels import compare_kernel, with_checkpoints
+from random_nodes import Dice
 
 
 def sensor(shift=1.5, **keys):
@@ -74,6 +86,32 @@ def test_each_rounding_agrees_in_unusual_formats(method, rounding):
     turn = ["concurrent", "paper", "np-learned", "np-paper"].index(method)
     turn += get_args(Rounding).index(rounding)
     check(scenario(method, FORMATS[turn % len(FORMATS)] | {"rounding": rounding}))
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_the_kernels_agree_from_random_configs_and_states(method):
+    """The kernels skip checks when nothing can overflow, so their edges need random starts too."""
+    plan = with_checkpoints(plan_training(scenario(method)))
+
+    def shaken(setup, dice, rounding):
+        wired = setup.config.options
+        options, laws = dice.config(wired.role, rounding)
+        features = options.features & ~Feature.HEEDS_PIVOTS | wired.features & Feature.HEEDS_PIVOTS
+        options = options._replace(inputs=wired.inputs, features=features)
+        words = dice.state(options, 1)
+        # The executor must see a node freeze, and no plan runs past MAX_TRIALS.
+        clock = fields_of(options, words)["clock"]
+        clock["frozen"], clock["trial"] = 0, clock["trial"].clip(0, MAX_TRIALS - plan.trials)
+        return replace(setup, config=Config(options, laws), start=words[0])
+
+    for seed in range(16):
+        dice = Dice([seed, *method.encode()], wild=seed % 4 == 0)
+        rounding = dice.pick(terms.Rounding)
+        setups = {name: shaken(setup, dice, rounding) for name, setup in plan.setups.items()}
+        cell, seeds = replace(plan, setups=setups), range(seed, seed + 3)
+        direct = execute(cell, [CoreNode() for _ in setups], seeds, history=True)
+        for kernel in usable_kernels():
+            compare_kernel(cell, kernel, seeds, direct)
 
 
 def test_a_lossy_radio_agrees_and_no_kernel_is_claimed():
