@@ -75,7 +75,7 @@ def verdict(result: Result) -> str:
     if result.engine == "float":
         return "none, since the float engine does not quantize."
     if not (alarms := len(result.diagnosis.alarms)):
-        return "healthy."
+        return "the arithmetic is healthy."
     return f"{alarms} alarm{'s' * (alarms > 1)}."
 
 

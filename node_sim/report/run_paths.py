@@ -17,7 +17,6 @@ _MOST_NODES = 4
 _MOST_POINTS = 200
 _EXACT_CYCLES = 8  # beside the concurrent schedule, which has no cycles of its own
 _EXACT_STEPS = 4000  # cycles times nodes
-_MOST_NAMED_LINES = 8
 DASHED: dict[str, Any] = {"linestyle": "--", "linewidth": 1}
 _CROSSES: dict[str, Any] = {"marker": "x", "linestyle": "none", "markersize": 5}
 
@@ -59,15 +58,16 @@ class Paths:
         def paint(figure: Figure) -> None:
             grid = figure.add_gridspec(rows, columns)
             for index, name in enumerate(names):
+                cell = grid[index:] if index == len(names) - 1 else grid[index]
                 if beside:
-                    pair = grid[index].subgridspec(1, 2, width_ratios=[3, 1])
+                    pair = cell.subgridspec(1, 2, width_ratios=[3, 1])
                     axes = figure.add_subplot(pair[0])
                     exact = figure.add_subplot(pair[1], sharey=axes)
                     exact.tick_params(labelleft=False)
                     exact.set(xlabel="Cycle", title="exact")
                     exact.xaxis.set_major_locator(MaxNLocator(3, integer=True))
                 else:
-                    axes = exact = figure.add_subplot(grid[index])
+                    axes = exact = figure.add_subplot(cell)
                 self._node(axes, exact, name)
 
         caption = f"Thresholds against trials, in each sensor's own units ({self._spread})."
@@ -92,8 +92,9 @@ class Paths:
         axes.set(title=label(name), ylabel="Threshold")
         inputs, optimum = self._scenario.nodes[name].inputs, self._result.optimum
         thresholds = _reachable(self._rule.thresholds[name])
-        for pattern in range(2 ** len(inputs)):
-            colour = COLOURS[pattern % len(COLOURS)]
+        # Of many patterns, one for each number of ones.
+        patterns = [2**ones - 1 for ones in range(len(inputs) + 1)] if len(inputs) != 2 else range(4)
+        for pattern, colour in zip(patterns, COLOURS, strict=False):
             bits = f"{pattern:0{len(inputs)}b}"
             band(axes, self._trials, thresholds[..., pattern], colour, bits)
             if self._exact:
@@ -103,10 +104,9 @@ class Paths:
                 for each in {axes, exact}:
                     each.axhline(best, color=colour, linestyle="--", linewidth=0.8)
         if inputs:
-            axes.set_title(f"{label(name)}, for each pattern of {label(' '.join(inputs))}")
-        if 1 < 2 ** len(inputs) <= _MOST_NAMED_LINES:
+            axes.set_title(f"{label(name)}, by the bits of {label(' '.join(inputs))}")
             axes.margins(y=0.2)
-            axes.legend(ncols=4, loc="upper center", fontsize=8, columnspacing=1, handlelength=1)
+            axes.legend(ncols=5, loc="upper center", fontsize=8, columnspacing=0.6, handlelength=1)
 
     def scores(self) -> Picture:
         scenario, result = self._scenario, self._result
