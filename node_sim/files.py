@@ -1,4 +1,4 @@
-"""Writing files so that a full disk, a locked folder or Ctrl-C never damages an earlier one."""
+"""Users' files. A full disk, a locked folder or Ctrl-C never damages an earlier one."""
 
 import csv
 import io
@@ -16,9 +16,18 @@ from pathlib import Path
 from node_sim.errors import InputError, NodeSimError
 
 _LISTING = ".node-sim-files"  # in a result's folder: the files that belong to it
+# Among all encodings, a lone degree sign in a page of digits is taken for Chinese or Thai.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _FORMULA_STARTS = ("=", "+", "-", "@")
 _WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _LONGEST_NAME = 50  # at four bytes a character, still under the 255 that file systems allow
+
+
+def find_encoding(content: bytes) -> str | None:
+    """The encoding of a user's file, or None if it is not text."""
+    from chardet import detect
+
+    return detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
 
 
 @contextmanager

@@ -98,8 +98,16 @@ class NumberColumn:
 
     def __init__(self) -> None:
         self.mark: str | None = None
+        self._has_marks = False
         self._values = array("d")
         self._in_doubt = {".": bytearray(), ",": bytearray()}  # a flag for each early row
+
+    @property
+    def kind(self) -> type:
+        """What NumPy may read the next cells as. With `object`, `parse` must see their text."""
+        if self.mark == ".":
+            return np.float64
+        return object if self.mark or self._has_marks else np.int64
 
     def parse(self, cells: Sequence[str]) -> Floats:
         """The cells' values, which are not finite where a cell is no reading."""
@@ -111,11 +119,13 @@ class NumberColumn:
         return _numbers(_with_points(cells), ".")
 
     def keep(self, cells: Sequence[str], values: Floats, good: NDArray[np.bool_]) -> None:
+        """Keep the good rows. `cells` may be empty if NumPy has read them as numbers."""
         self._values.frombytes(values[good].tobytes())
         if self.mark is None:
             text = "".join(cells)
             for mark, flags in self._in_doubt.items():
-                marked = bytes([mark in cell for cell in cells] if mark in text else len(cells))
+                marked = bytes([mark in cell for cell in cells] if mark in text else len(good))
+                self._has_marks |= mark in text
                 flags += np.frombuffer(marked, np.bool_)[good].tobytes()
 
     def first_in_doubt(self, mark: str) -> int | None:

@@ -1,17 +1,22 @@
 """Opens a CSV file, and finds its dialect, its header and where each column lies."""
 
 import csv
+import warnings
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import islice, pairwise
+from itertools import chain, islice, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
+import numpy as np
+from numpy.typing import NDArray
+
 from node_sim import limits
 from node_sim.errors import InputError
+from node_sim.files import find_encoding
 from node_sim.recording.cells import decimal_mark, fold, is_number
 from node_sim.scenario.table import suggest
 
@@ -20,8 +25,6 @@ if TYPE_CHECKING:
 
 Row = list[str]
 
-# Among all encodings, a lone degree sign in a page of digits is taken for Chinese or Thai.
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _ENCODING_BYTES = 2**22
 _LONGEST_LINE = 2**20
 _SAMPLE_LINES = 500
@@ -40,19 +43,43 @@ class Layout:
     sample: list[Row]  # the first whole rows
 
     @contextmanager
-    def rows(self) -> Iterator["Reader"]:
-        """A reader of the rows below the header."""
+    def lines(self) -> Iterator[tuple[int, Iterator[str]]]:
+        """The number of the first line below the header, and the lines from there on."""
         with _open(self.path, self.encoding) as file:
-            reader = _reader(_lines(file), self.delimiter)
-            try:
-                for _ in range(len(self.titles) + 1):
-                    next(reader)
-                yield reader
-            except csv.Error as error:
-                raise InputError(
-                    f"{self.path}, line {reader.line_num}: {error}; "
-                    "look above it for a quote that is never closed"
-                ) from None
+            lines = _lines(file)
+            reader = _reader(lines, self.delimiter)
+            for _ in range(len(self.titles) + 1):
+                next(reader)
+            yield reader.line_num + 1, lines
+
+    def rows(self, block: list[str], first: int, rest: Iterator[str]) -> tuple[list[Row], int]:
+        """The rows that start in a block, and their count of lines. One may run into `rest`."""
+        reader, rows = _reader(chain(block, rest), self.delimiter), []
+        try:
+            while reader.line_num < len(block):
+                rows.append(next(reader))
+        except csv.Error as error:
+            raise InputError(
+                f"{self.path}, line {first + reader.line_num - 1}: {error}; "
+                "look above it for a quote that is never closed"
+            ) from None
+        return rows, reader.line_num
+
+    def table(self, block: list[str], kinds: Mapping[int, type]) -> NDArray[np.void] | None:
+        """A block's fields, named by position, if each line is one whole row of those kinds."""
+        text = "".join(block)
+        # The csv module skips spaces before a quote, and NumPy does not.
+        odd_quotes = '"' in text and (' "' in text or block[-1].count('"') % 2)
+        if self.delimiter == " " or odd_quotes or text.isspace():
+            return None
+        record = [(str(at), kinds.get(at, "U1")) for at in range(len(self.names))]
+        try:
+            # Before NumPy 2.3, reading 1.5 as an integer only warns.
+            with warnings.catch_warnings(action="error"):
+                table = np.loadtxt(block, record, None, self.delimiter, quotechar='"', ndmin=1)
+        except ValueError:
+            return None
+        return table if len(table) == len(block) else None
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -127,11 +154,8 @@ def _check_size(path: Path, columns: int) -> None:
 
 
 def _find_encoding(path: Path) -> str:
-    from chardet import detect
-
     with path.open("rb") as file:
-        start = file.read(_ENCODING_BYTES)
-    encoding = detect(start, include_encodings=_ENCODINGS, max_bytes=_ENCODING_BYTES)["encoding"]
+        encoding = find_encoding(file.read(_ENCODING_BYTES))
     if encoding is None:
         raise InputError(f"{path} is not a text file; save or export it as CSV")
     return encoding

@@ -19,7 +19,7 @@ from node_sim.recording.layout import Layout, Row, find_layout
 from node_sim.rule import Floats
 
 SKIP_REMEDY = "correct it, or set data.skip_bad_rows = true to leave such rows out"
-_BLOCK_ROWS = 512  # few enough to stay in the processor's cache
+_BLOCK_ROWS = 1024  # few enough to stay in the processor's cache
 _LINE_END = re.compile(r"\r\n?|\n")
 
 
@@ -46,11 +46,13 @@ def read_columns(
     columns = list(dict.fromkeys(columns))
     layout = find_layout(Path(path), columns if label is None else [*columns, label])
     collector = _Collector(layout, columns, label, skip_bad_rows)
-    with layout.rows() as reader:
-        done = reader.line_num
-        while rows := list(islice(reader, _BLOCK_ROWS)):
-            collector.add(rows, _first_lines(layout, rows, done + 1, reader.line_num))
-            done = reader.line_num
+    with layout.lines() as (first, lines):
+        while block := list(islice(lines, _BLOCK_ROWS)):
+            count = len(block)
+            if not collector.add_clean(block, first):
+                rows, count = layout.rows(block, first, lines)
+                collector.add(rows, _first_lines(layout, rows, first, first + count - 1))
+            first += count
     return collector.finish()
 
 
@@ -89,6 +91,30 @@ class _Collector:
         self._skipped = 0
         self._titles: list[tuple[int, Row]] = []  # bad rows, unless a header comes next
 
+    def add_clean(self, block: list[str], first: int) -> bool:
+        """Take a block of lines if each is a good row. NumPy reads such a block much faster."""
+        kinds = {self._fields[name]: column.kind for name, column in self._columns.items()}
+        if self._label is not None:
+            kinds[self._label] = object
+        table = None if self._titles else self._layout.table(block, kinds)
+        if table is None:
+            return False
+        fields = {name: table[str(at)] for name, at in self._fields.items()}
+        cells = {name: each.tolist() for name, each in fields.items() if each.dtype == object}
+        values = {
+            name: column.parse(cells[name]) if name in cells else fields[name].astype(float)
+            for name, column in self._columns.items()
+        }
+        if not all(np.isfinite(each).all() for each in values.values()):
+            return False
+        good = np.ones(len(block), np.bool_)
+        for name, column in self._columns.items():
+            column.keep(cells.get(name, ()), values[name], good)
+        self._lines.frombytes(np.arange(first, first + len(block), dtype=np.uint32).tobytes())
+        if self._label is not None:
+            self._add_labels(table[str(self._label)].tolist(), self._label)
+        return True
+
     def add(self, rows: list[Row], lines: NDArray[np.uint32]) -> None:
         width = len(self._layout.names)
         good = np.fromiter(map(len, rows), np.intp, len(rows)) == width
@@ -104,10 +130,10 @@ class _Collector:
         self._lines.frombytes(lines[good].tobytes())
         if self._label is not None:
             kept = rows if good.all() else [rows[at] for at in np.flatnonzero(good)]
-            self._add_labels(kept, self._label)
+            self._add_labels(map(itemgetter(self._label), kept), self._label)
 
-    def _add_labels(self, rows: list[Row], field: int) -> None:
-        self._codes.fromlist(list(map(self._spellings.__getitem__, map(itemgetter(field), rows))))
+    def _add_labels(self, cells: Iterable[str], field: int) -> None:
+        self._codes.fromlist(list(map(self._spellings.__getitem__, cells)))
         if len(self._spellings) > limits.MAX_LABEL_SPELLINGS:
             raise InputError(
                 f"{self._layout.path}: the column {self._layout.names[field]!r} has over "

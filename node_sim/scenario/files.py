@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from node_sim.errors import InputError
+from node_sim.files import find_encoding
 from node_sim.limits import MAX_SCENARIO_BYTES
 from node_sim.scenario.scenario import Scenario
 from node_sim.scenario.settings import apply_settings
@@ -42,8 +43,6 @@ def read_toml(path: Path, kind: str, built_ins: Sequence[str]) -> dict[str, Any]
 
 
 def _read(path: Path, kind: str, built_ins: Sequence[str]) -> str:
-    from charset_normalizer import from_bytes
-
     try:
         with path.open("rb") as file:
             content = file.read(MAX_SCENARIO_BYTES + 1)
@@ -56,10 +55,10 @@ def _read(path: Path, kind: str, built_ins: Sequence[str]) -> str:
         raise InputError(f"cannot read the {kind} {str(path)!r}: {error.strerror}") from None
     if len(content) > MAX_SCENARIO_BYTES:
         raise InputError(f"{path} is over the limit of {MAX_SCENARIO_BYTES >> 20} MiB for {kind}s")
-    text = from_bytes(content, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=10).best()
-    if text is None:
-        raise InputError(f"{path} is not text; save the {kind} as UTF-8")
-    return str(text)
+    try:
+        return content.decode(find_encoding(content) or "utf-8")
+    except UnicodeError:
+        raise InputError(f"{path} is not text; save the {kind} as UTF-8") from None
 
 
 def _parse(text: str) -> dict[str, Any]:

@@ -5,6 +5,8 @@ from node_sim.report.tables import Passage, Table, rule_passage
 from node_sim.rule import Rule
 from node_sim.scenario import Scenario
 
+_MOST_ROWS = 100
+
 
 def print_rule(scenario: Scenario, rule: Rule) -> None:
     print_passage(rule_passage(scenario, rule))
@@ -16,7 +18,11 @@ def print_passage(passage: Passage) -> None:
         if after_table:
             print_line()
         if isinstance(item, Table):
-            print_table(*item)
+            print_table(item.columns, item.rows[-_MOST_ROWS:], item.labels)
+            if len(item.rows) > _MOST_ROWS:
+                print_line(
+                    f"These are the last {_MOST_ROWS} of {len(item.rows):,} rows; see --json."
+                )
         else:
             print_line(item)
         after_table = isinstance(item, Table)
