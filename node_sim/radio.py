@@ -67,6 +67,18 @@ class Radio:
         return high < round(self.drop_rate * 2**32), low < round(self.flip_rate * 2**32)
 
 
+def radio_notes(link: Link) -> list[str]:
+    """What a result must say, so that nobody takes its scores for a perfect channel's."""
+    if not (link.drop_rate or link.flip_rate):
+        return []
+    when = {"both": "training and scoring", "training": "training", "deployed": "scoring"}
+    return [
+        f"In {when[link.radio]}, the radio between the nodes dropped {100 * link.drop_rate:g}% of "
+        f"the messages and flipped {100 * link.flip_rate:g}% of the bits. "
+        "Any optimum or baseline has a perfect one."
+    ]
+
+
 def _mix(words: _Hashes) -> _Hashes:
     words = (words ^ words >> np.uint64(30)) * _FIRST
     words = (words ^ words >> np.uint64(27)) * _SECOND

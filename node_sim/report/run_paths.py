@@ -93,7 +93,9 @@ class Paths:
         inputs, optimum = self._scenario.nodes[name].inputs, self._result.optimum
         thresholds = _reachable(self._rule.thresholds[name])
         # Of many patterns, one for each number of ones.
-        patterns = [2**ones - 1 for ones in range(len(inputs) + 1)] if len(inputs) != 2 else range(4)
+        patterns = (
+            [2**ones - 1 for ones in range(len(inputs) + 1)] if len(inputs) != 2 else range(4)
+        )
         for pattern, colour in zip(patterns, COLOURS, strict=False):
             bits = f"{pattern:0{len(inputs)}b}"
             band(axes, self._trials, thresholds[..., pattern], colour, bits)

@@ -6,6 +6,7 @@ from typing import Any
 
 from node_sim.core.state import Words
 from node_sim.diagnosis import Diagnosis, diagnose, observe_signals
+from node_sim.radio import radio_notes
 from node_sim.recording import Recording, fit_baselines, losses
 from node_sim.result.result import History, Result
 from node_sim.result.runs import Runs, concatenate, score_rule, take
@@ -41,6 +42,7 @@ def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome
         concatenate(runs),
         concatenate(states),
         list(kept),
+        notes=radio_notes(plan.scenario.link),
     )
     if histories:
         result = replace(result, history=_history(plan, concatenate(histories)))
@@ -78,4 +80,4 @@ def _beside_baselines(result: Result, recording: Recording) -> Result:
         for part, network in zip(recording.tests, result.runs.tests, strict=True)
         for note in losses(result.scenario, baselines, part, network)
     ]
-    return replace(result, recording=rows, notes=notes)
+    return replace(result, recording=rows, notes=result.notes + notes)

@@ -34,9 +34,8 @@ class Reception:
         _, flipped = radio.fates(self._seeds, Message.PAIR_BIT, node, 2 * width * number, 2 * width)
         place_values = np.append(1 << np.arange(width - 1), -(1 << width - 1))
         masks = (flipped.reshape(-1, 2, width) @ place_values).astype(np.int32)
-        whole = sent.astype(np.int32)  # the float engine's words keep their fractions
         last = self._last_heard[step] if step in self._last_heard else self._before_any(step)
-        heard = self._last_heard[step] = np.where(dropped, last, sent - whole + (whole ^ masks))
+        heard = self._last_heard[step] = np.where(dropped, last, sent ^ masks)
         return heard
 
     def _before_any(self, step: Operate) -> Words:

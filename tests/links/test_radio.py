@@ -42,6 +42,11 @@ def test_a_radio_that_happens_to_lose_nothing_changes_nothing(name):
     assert node_sim.run(short(name), {"link.drop_rate": 1e-9}).digests == [direct_digest(name)]
 
 
+def test_the_mirror_meets_the_same_losses():
+    core, mirror = (node_sim.run(short("vee"), LOSSY, engine=each) for each in ("core", "mirror"))
+    assert core.digests == mirror.digests
+
+
 def test_a_node_that_hears_no_estimate_keeps_what_it_began_with():
     result = node_sim.run(short("tandem"), {"link.drop_rate": 1})
     options, start = result.setups["A"].config.options, result.setups["A"].start
@@ -54,6 +59,7 @@ def test_a_node_that_hears_no_estimate_keeps_what_it_began_with():
 def test_the_deployed_score_is_exact():
     result = node_sim.run(short("tandem"), LOSSY | {"link.radio": "deployed"})
     assert result.digests == [direct_digest("tandem")]
+    assert "In scoring, the radio between the nodes dropped 20%" in result.notes[0]
     (a,), (quiet, fired) = (result.rule_of().thresholds[name] for name in "AB")
     for law, scored in ((NormalDist(1, 1), result.pf), (NormalDist(3, 1), result.pd)):
         heard = 0.8 * (0.95 * (1 - law.cdf(a)) + 0.05 * law.cdf(a))
