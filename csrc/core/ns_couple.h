@@ -93,6 +93,16 @@ NS_INLINE void ns_give_sensitivity(const ns_options *options, const ns_state *st
     ns_weigh(options, state, out);
 }
 
+/* Sensitivities that cancel the prior: the node then makes P_F + 1 - P_D least. */
+NS_INLINE void ns_neutral_sensitivity(const ns_options *options, const ns_state *state,
+                                      ns_pair *out) {
+    const int32_t one = NS_ONE >> (30 - options->probability.frac);
+    NS_EACH_LANE (lane) {
+        out->word[0][lane] = ns_probability(options, ns_sigmoid(-ns_prior_odds(state, lane)));
+        out->word[1][lane] = one - out->word[0][lane];
+    }
+}
+
 /* L = lambda0 / (lambda0 + lambda1). With opposite signs, or nothing known, the old L stays. */
 NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8_t slot) {
     ns_pair lambda;
@@ -110,7 +120,9 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8
 
 /* Sets a threshold's share of the gain to 1 / (16 slope mass), which is Newton's step up to a
  * constant. The mass, L P(H0) P_F (1 - P_F) + (1 - L) P(H1) P_D (1 - P_D), stands for the density
- * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any. */
+ * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any.
+ * Only Gaussian readings keep a steep slope between their means, so it counts as 1/2 to 2. About
+ * one trial in four is pivotal. */
 NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t slot) {
     const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
     NS_EACH_LANE (lane) {
@@ -127,7 +139,8 @@ NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t
         }
         const int32_t thinness = NS_OCTAVES(26) - ns_log2(mass);
         state->slots[slot].weight[lane] =
-            (heeds_pivots ? 0 : thinness) - ns_max(state->slope[lane], NS_OCTAVES(-1));
+            thinness + (heeds_pivots ? NS_OCTAVES(2) : 0) -
+            ns_clamp(state->slope[lane], NS_OCTAVES(-1), NS_OCTAVES(1));
     }
 }
 

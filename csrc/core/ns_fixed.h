@@ -146,7 +146,7 @@ NS_INLINE uint32_t ns_bow(uint32_t x, uint16_t a, uint16_t b) {
     return (((x * (UINT32_C(32768) - x)) >> 15) * (a - ((b * x) >> 15))) >> 15;
 }
 
-/* The level of a value, within 0.0013 octaves, and exact for powers of two. 0 counts as 1. */
+/* The level of a value, within 0.0014 octaves, and exact for powers of two. 0 counts as 1. */
 NS_INLINE int32_t ns_log2(uint32_t value) {
     const int32_t zeros = ns_leading_zeros(value);
     const uint32_t x = ((value << zeros) >> 16) & 0x7FFFu;
@@ -165,7 +165,7 @@ NS_INLINE int32_t ns_exp2(int32_t level) {
     return (int32_t)((ns_mantissa(bounded) << 15) >> (30 - (bounded >> NS_LEVEL_BITS)));
 }
 
-/* 1 / (1 + 2^-level) in Q30, within 0.001, and within 0.7% in either tail. |level| < 2^30. */
+/* 1 / (1 + 2^-level) in Q30, within 0.0015, and within 0.7% in either tail. |level| < 2^30. */
 NS_INLINE int32_t ns_sigmoid(int32_t level) {
     const int32_t odds = ns_exp2(NS_OCTAVES(30) - ns_max(level, -level));
     const uint32_t x = (uint32_t)odds >> 15;

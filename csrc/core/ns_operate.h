@@ -18,6 +18,8 @@ NS_INLINE bool ns_can_operate(const ns_options *options, uint8_t operation, uint
         return index < options->inputs;
     case NS_TAKE_ESTIMATE:
         return windows && index < options->inputs;
+    case NS_TAKE_SENSITIVITY:
+        return windows && index <= 1;
     case NS_SETTLE:
         return options->role == NS_SIGMOID_SENSOR;
     default:
@@ -57,6 +59,9 @@ NS_INLINE void ns_operate(const ns_config *config, ns_learner *learner, uint8_t 
         }
         break;
     case NS_TAKE_SENSITIVITY:
+        if (index != 0) {
+            ns_neutral_sensitivity(options, state, pair);
+        }
         ns_take(state->sensitivity, pair, -most, most);
         break;
     case NS_COUPLE:

@@ -207,7 +207,7 @@ enum {
     NS_GIVE_ESTIMATE,    /* gives (P_F, P_D); 0 means that a counter is empty */
     NS_TAKE_ESTIMATE,    /* takes that of input `index` */
     NS_GIVE_SENSITIVITY, /* gives that of input `index` */
-    NS_TAKE_SENSITIVITY, /* takes the node's own */
+    NS_TAKE_SENSITIVITY, /* takes the node's own; with index 1, a neutral one instead */
     NS_COUPLE,           /* brings calibration, couplings and weights up to date; with index 1,
  also ends calibration */
     NS_FORGET,           /* halves the counters, or with index 1 empties them */

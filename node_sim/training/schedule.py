@@ -1,6 +1,6 @@
 """A schedule is data: stages of instructions, which the batch kernels and the executor both run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from typing import NamedTuple
 
 from node_sim.core.terms import Operation, Task
@@ -93,9 +93,23 @@ class Tree:
     def downward(self) -> list[int]:
         return [node for depth in self.depths for node in depth]
 
-    def exchange(self) -> Instructions:
-        """Estimates go up to the primary, and sensitivities come down. Then each node couples."""
-        return self._estimates() + self._sensitivities()
+    def exchange(self, alone: Set[int] = frozenset()) -> Instructions:
+        """Estimates go up to the primary, and sensitivities come down. Then each node couples.
+
+        The nodes in `alone` hear nothing from their readers, and take a neutral sensitivity.
+        """
+        return self._estimates() + self._sensitivities(alone)
+
+    def crowded(self, widest: int) -> set[int]:
+        """The nodes that head groups of their own, when no group may be wider than this."""
+        heads = [self.primary]
+        for head in heads:
+            level = self.inputs[head]
+            while level := [source for node in level for source in self.inputs[node]]:
+                if len(level) > widest:
+                    heads.extend(level)
+                    break
+        return set(heads[1:])
 
     def _estimates(self) -> Instructions:
         steps = []
@@ -108,14 +122,17 @@ class Tree:
                 steps.append(Operate(node, Operation.GIVE_ESTIMATE, 0, node))
         return tuple(steps)
 
-    def _sensitivities(self) -> Instructions:
+    def _sensitivities(self, alone: Set[int]) -> Instructions:
         steps = []
         for node in self.downward():
-            if node != self.primary:
+            if node in alone:
+                steps.append(Operate(node, Operation.TAKE_SENSITIVITY, 1))
+            elif node != self.primary:
                 steps.append(Operate(node, Operation.TAKE_SENSITIVITY, 0, node))
             steps.append(Operate(node, Operation.COUPLE))
             for position, source in enumerate(self.inputs[node]):
-                steps.append(Operate(node, Operation.GIVE_SENSITIVITY, position, source))
+                if source not in alone:
+                    steps.append(Operate(node, Operation.GIVE_SENSITIVITY, position, source))
         return tuple(steps)
 
 

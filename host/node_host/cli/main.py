@@ -34,6 +34,7 @@ def build_app() -> App:
         help="Train one-bit sensor networks in fixed point, bit for bit as a board would.",
         result_action="return_value",
         suppress_keyboard_interrupt=False,
+        suppress_keyboard_interrupt=False,
     )
     for name, summary in COMMANDS.items():
         app.command(f"node_host.cli.{name}:{name}", name=name, help=summary)

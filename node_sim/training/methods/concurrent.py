@@ -24,6 +24,8 @@ CENTRE_ENOUGH = 80
 FIRST_EXCHANGE = 24  # trials between exchanges, at first; one frame holds them
 EXCHANGES = 3  # for each halving of the counters
 FORGETTING = 0.4  # the counters are halved whenever the trials have grown by this share
+# Nodes side by side all correct the same error at once, and too many of them overshoot.
+WIDEST = 12
 
 
 class Concurrent(Method):
@@ -52,7 +54,7 @@ class Concurrent(Method):
 
     def learn_together(self, trials: int, at_centre: Task) -> Iterator[Stage]:
         tree = self.tree
-        tasks, exchange = self._tasks(at_centre), tree.exchange()
+        tasks, exchange = self._tasks(at_centre), tree.exchange(tree.crowded(WIDEST))
         halve = Stage(operate_at(tree.nodes, Operation.FORGET))
         first = min(FIRST_EXCHANGE, trials)
         yield Stage(run_at(tree.sensors, Task.CALIBRATE), first)
