@@ -129,6 +129,8 @@ def _check_states(nodes: list[Trained], digest: str) -> None:
     for node, words in zip(nodes, states, strict=True):
         if words.size != word_count(node.config.options):
             raise ValueError("a node's state has the wrong length")
+        if (node.converter is None) != node.config.options.is_centre:
+            raise ValueError("a converter is missing, or out of place")
         CoreNode().load(node.config, words)
     if digests_of(states).tobytes().hex() != digest:
         raise ValueError("the nodes' states do not match their digest")

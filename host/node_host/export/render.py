@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from importlib.metadata import distribution
 from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -40,6 +41,7 @@ def render(network: Network) -> dict[str, bytes]:
         "library.json": filled("library.json"),
         f"src/{name}_network.h": filled("network.h"),
         f"src/{name}_check.h": filled("check.h", vectors=vectors),
+        "extras/CORE_LICENSE": _licence(),
         "extras/selftest.c": filled("selftest.c"),
         "examples/SelfTest/SelfTest.ino": filled("SelfTest.ino"),
         "examples/Replay/Replay.ino": filled("Replay.ino"),
@@ -51,6 +53,10 @@ def render(network: Network) -> dict[str, bytes]:
         )
     roots = ["ns_check.h", "ns_learn.h" if network.learns else "ns_decide.h"]
     return files | {f"src/{path.name}": path.read_bytes() for path in _with_includes(roots)}
+
+
+def _licence() -> bytes:
+    return (distribution("node-sim").read_text("licenses/LICENSE") or "MIT\n").encode()
 
 
 def _capacity(network: Network) -> dict[str, int]:
