@@ -4,10 +4,10 @@ NATIVE := pyproject.toml constraints.txt CMakeLists.txt $(shell find csrc hw_con
 
 TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
-	openocd
+	openocd g++ cmake
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: setup test lint toolchains
+.PHONY: wired setup test lint toolchains
 
 # An editable install runs stale C until it is installed again.
 setup: .venv/installed
@@ -18,6 +18,10 @@ setup: .venv/installed
 
 test: setup
 	$(BIN)/pytest -n auto
+
+# Three Unos in simavr, on every occupancy test row. `make test` takes a sample.
+wired: setup
+	NODE_SIM_WIRED_ROWS=20000 $(BIN)/pytest --capture=tee-sys tests/export/test_tutorial.py
 
 lint: setup
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt ruff mypy clang-format

@@ -10,6 +10,7 @@ from node_host.boards.simavr import Avr
 
 SLICE = 1600  # cycles: a level takes up to 0.1 ms to cross a wire
 TICK, OUTPUT = 2, 3
+START_MS = 2000
 
 
 def build_sketch(library, sketch, folder):
@@ -23,7 +24,7 @@ def build_sketch(library, sketch, folder):
         *("-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"),
         *("-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=__DECIMAL_DIG__"),
         *("-libraries", library.parent, "-build-path", build),
-        *("-build-cache", folder, library / "examples" / sketch / f"{sketch}.ino"),
+        *("-build-cache", Path(folder).parent, library / "examples" / sketch / f"{sketch}.ino"),
     ]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -44,14 +45,16 @@ def wires_in(text):
 
 
 class WiredUnos:
-    def __init__(self, chips, wires, primary):
+    def __init__(self, chips, wires, primary, start_ms):
         self.chips, self._primary = chips, chips[primary]
         self._wires = [
             (chips[source], chip_pin(out), chips[target], chip_pin(pin))
             for source, out, target, pin in wires
         ]
         for chip in chips.values():
-            chip.run(int(1.99 * chip.board.clock_hz))  # the primary is still waiting to start
+            chip.run(
+                (start_ms - 1) * chip.board.clock_hz // 1000
+            )  # the primary is still waiting to start
         self._levels = [None] * len(wires)
 
     def set_count(self, name, count):
@@ -84,9 +87,12 @@ class WiredUnos:
 
 
 @contextmanager
-def wired_unos(exported, folder, wires=None):
+def wired_unos(exported, folder, wires=None, start_ms=START_MS):
     """Each node's own sketch on an Uno, wired as the export's README says."""
     network, board = exported.network, need_board("uno")
+    primary = exported.folder / "examples" / network.primary.prefix
+    for sketch in primary.glob("*.ino"):
+        sketch.write_text(sketch.read_text().replace(f"= {START_MS};", f"= {start_ms};"))
     wires = wires or wires_in((exported.folder / "README.md").read_text())
     with ExitStack() as running:
         chips = {
@@ -95,4 +101,4 @@ def wired_unos(exported, folder, wires=None):
             )
             for node in network.nodes.values()
         }
-        yield WiredUnos(chips, wires, network.primary.word)
+        yield WiredUnos(chips, wires, network.primary.word, start_ms)

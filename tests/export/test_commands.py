@@ -1,6 +1,7 @@
 """`export` and `verify` of an export, as a user runs them."""
 
 import json
+from functools import cache
 from hashlib import sha256
 from pathlib import Path
 
@@ -12,13 +13,29 @@ from exports import run_on_pc, trained
 from node_host.cli.main import main
 from node_host.export import export, load_export, verify_export
 from node_sim import Scenario, load_result, run
+from node_sim.result.storage import encode, stored_nodes
+
+
+@cache
+def result_file(scenario=None, engine="core", seed=0, seeds=1):
+    """A result.json. The report, which takes a second to draw, is left out."""
+    if scenario:
+        result = run(scenario, {"training.trials": 200}, engine=engine, seed=seed, seeds=seeds)
+    else:
+        result = trained("window")
+    return b"".join(encode(result, stored_nodes(result)))
+
+
+def save(folder, *arguments, **keywords):
+    Path(folder).mkdir()
+    Path(folder, "result.json").write_bytes(result_file(*arguments, **keywords))
 
 
 @pytest.fixture(autouse=True)
 def in_a_new_folder(tmp_path, monkeypatch):
     need_tool("cc")
     monkeypatch.chdir(tmp_path)
-    trained("window").save("result")
+    save("result")
 
 
 def document(capsys, *arguments, status=0):
@@ -32,7 +49,7 @@ def refused(capsys, *arguments):
 
 
 def test_the_median_run_is_taken_unless_a_seed_is_given(capsys):
-    run("tandem", seed=3, seeds=5).save("many")
+    save("many", "tandem", seed=3, seeds=5)
     result = load_result("many")
     median = int(np.argsort(result.pe)[2])
     exported = document(capsys, "export", "many", "--out", "a")
@@ -65,7 +82,7 @@ def test_nothing_is_replaced_unasked(capsys):
 
 
 def test_bad_input_is_refused(capsys):
-    run("tandem", {"training.trials": 50}, engine="float").save("float")
+    save("float", "tandem", engine="float")
     export("result", "net")
     Path("rows.csv").write_text("A,B\n1,2\n")
     for arguments, cause in [

@@ -110,7 +110,7 @@ def test_self_test_notices_a_threshold_one_count_out(learn, change, tmp_path):
 
 
 @each_form
-@pytest.mark.parametrize("scenario", ["window", "narrow", "wide", "bayes"])
+@pytest.mark.parametrize("scenario", ["window", "narrow", "wide", "bayes", "sigmoid"])
 def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, tmp_path):
     result = trained(scenario)
     exported = export(result, tmp_path / "net", learn=learn)
@@ -124,7 +124,9 @@ def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, t
             (int64_t)x - ((double)(int64_t)x > x));"""
         for name in sensors
     )
-    state = "static net_network n; net_init(&n);" if learn else "uint32_t n = 1; (void)n;"
+    state = "static net_network n; net_init(&n);" if learn else ""
+    if result.scenario.centre and not learn:
+        state = "uint32_t n = NET_C_RANDOM;"
     call = "&n, &r" if learn else "&r, &n" if result.scenario.centre else "&r"
     main = source(
         tmp_path,
@@ -134,8 +136,17 @@ def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, t
     )
     given = " ".join(map(repr, values.ravel().tolist()))
     bits = [int(bit) for bit in run_on_pc([main], [exported], tmp_path, given=given)]
-    assert bits == result.decide(values).tolist()
+    assert bits == exported.decide(values).tolist()
     assert 0.1 < np.mean(bits) < 0.9
+    expected, rule = result.decide(values), result.rule_of()
+    if scenario == "sigmoid":  # its ties are random
+        fires = [
+            rule.polarity[name] * (values[:, n] - rule.thresholds[name]) > 0
+            for n, name in enumerate("AB")
+        ]
+        sums = fires[0] * rule.fusion.weights["A"] + fires[1] * rule.fusion.weights["B"]
+        expected = np.where(sums == rule.fusion.threshold, bits, expected)
+    assert bits == expected.tolist()
 
 
 def test_ties_alarm_at_the_trained_rate(tmp_path):

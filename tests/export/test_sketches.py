@@ -30,7 +30,7 @@ def test_no_bit_is_stale_down_a_chain(tmp_path):
     rows = [(count, *between) for count in np.random.default_rng(0).choice([0, 1023], 60)]
     expected = trained("chain").decide(values_of(rows))
     assert expected.tolist() == [row[0] == 0 for row in rows]
-    with wired_unos(library(tmp_path, "chain"), tmp_path) as unos:
+    with wired_unos(library(tmp_path, "chain"), tmp_path, start_ms=10) as unos:
         for row, bit in zip(rows, expected, strict=True):
             for name, count in zip("abc", row, strict=True):
                 unos.set_count(name, count)
@@ -53,7 +53,7 @@ def test_wired_boards_learn_as_the_network_does_in_one_program(scenario, tmp_pat
     labels = random.integers(0, 2, len(rows))
 
     bits = []
-    with wired_unos(exported, tmp_path) as unos:
+    with wired_unos(exported, tmp_path, start_ms=10) as unos:
         for label, row in zip(labels, rows, strict=True):
             for name, count in zip(sensors, row, strict=True):
                 unos.set_count(name, count)

@@ -1,6 +1,7 @@
 """An export's folder, and the export.json that says what is in it."""
 
 import json
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
 from node_host.export.network import Network, Trained, network_of
@@ -17,6 +19,8 @@ from node_sim.core.native import CoreNode
 from node_sim.core.state import digests_of, word_count
 from node_sim.errors import InputError
 from node_sim.files import claim_folder, write_files
+from node_sim.recording import read_readings
+from node_sim.recording.arrays import columns_of
 from node_sim.result import Result, load_result
 from node_sim.scenario import Scenario
 
@@ -49,6 +53,18 @@ class Export:
     def include(self) -> Path:
         """The one folder that a compiler needs."""
         return self.folder / "src"
+
+    def decide(
+        self, readings: Mapping[str, ArrayLike] | ArrayLike | str | Path
+    ) -> NDArray[np.uint8]:
+        """The bit that a freshly started device gives for each row, given as to `Result.decide`.
+
+        The two differ only on a centre's ties, which a device settles with its generator.
+        """
+        scenario = self.network.scenario
+        if isinstance(readings, str | Path):
+            return self.network.decide(read_readings(scenario, readings)[0])
+        return self.network.decide(columns_of(scenario, readings))
 
 
 def export(

@@ -1,20 +1,24 @@
 """One trained run, as an export holds it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha256
 
 import numpy as np
+from numpy.typing import NDArray
 from pydantic_core import to_json
 
 from node_host.export.names import library_identifier, node_identifiers
 from node_host.export.scale import Scale
 from node_sim.core.config import Config, Options
+from node_sim.core.native import CoreNode
+from node_sim.core.node import Bits, Block
 from node_sim.core.state import State, Words, fields_of
 from node_sim.core.terms import Feature, Operation, Role, Task
 from node_sim.errors import InputError
 from node_sim.result import Result
-from node_sim.rule import Rule
+from node_sim.rule import Floats, Rule
 from node_sim.scenario import Scenario
 from node_sim.training.converter import Converter
 from node_sim.training.readout import deciding_words, final_rule
@@ -92,6 +96,13 @@ class ExportedNode:
         needed = {Role.SIGMOID_SENSOR: Operation.SETTLE, Role.BAYES_CENTRE: Operation.COUPLE}
         return needed.get(self.options.role)
 
+    def pattern(self, bits: Mapping[str, Bits], rows: int) -> Bits:
+        """Its `inputs` on each row, from the bits of the nodes that it reads."""
+        inputs = np.zeros(rows, np.uint32)
+        for source in self.inputs:
+            inputs[:] = inputs << 1 | bits[source.name]
+        return inputs
+
 
 @dataclass(frozen=True, eq=False)
 class Network:
@@ -138,6 +149,17 @@ class Network:
     def identity(self) -> int:
         """Tells a board that runs this export from one that runs another."""
         return int(sha256(to_json([self.learns, self.trained])).hexdigest()[:8], 16)
+
+    def decide(self, readings: Mapping[str, Floats]) -> NDArray[np.uint8]:
+        rows = len(readings[self.scenario.sensors[0]])
+        bits: dict[str, Bits] = {}
+        for name, node in self.nodes.items():
+            codes = node.converter.code(readings[name])[None] if node.converter else None
+            core = CoreNode()
+            core.load(node.config, node.words[None])
+            block = Block(rows, codes=codes, inputs=node.pattern(bits, rows)[None])
+            bits[name] = core.run(Task.DECIDE, block)()[0]
+        return bits[self.scenario.primary].astype(np.uint8)
 
 
 def network_of(result: Result, seed: int | None, learns: bool, name: str | None) -> Network:

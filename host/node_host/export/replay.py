@@ -100,9 +100,7 @@ def _learn(network: Network, rows: Rows, scripts: dict[str, Script], bits: dict[
 
 
 def _trials(node: ExportedNode, rows: Rows, bits: dict[str, Bits]) -> Trials:
-    inputs = np.zeros(len(rows), np.int64)
-    for source in node.inputs:
-        inputs = inputs << 1 | bits[source.name]
+    inputs = node.pattern(bits, len(rows))
     if node.scale is None:
         return Trials(0, 0, inputs)
     return Trials(rows.codes[node.name], node.scale.readings(rows.codes[node.name]), inputs)
