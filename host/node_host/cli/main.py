@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
+from node_sim import __version__
 from node_sim.errors import InputError, NodeSimError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -28,22 +29,25 @@ COMMANDS: dict[str, str] = {
 }
 
 
-def build_app() -> App:
+def build_app(arguments: Sequence[str]) -> App:
     app = App(
         name="node-sim",
         help="Train one-bit sensor networks in fixed point, bit for bit as a board would.",
+        version=__version__,
         result_action="return_value",
-        suppress_keyboard_interrupt=False,
         suppress_keyboard_interrupt=False,
     )
     for name, summary in COMMANDS.items():
-        app.command(f"node_host.cli.{name}:{name}", name=name, help=summary)
+        # The command that is chosen shows its whole docstring.
+        shown = None if name in arguments[:1] else summary
+        app.command(f"node_host.cli.{name}:{name}", name=name, help=shown)
     return app
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        build_app()(arguments, exit_on_error=False, print_error=False)
+        build_app(arguments)(arguments, exit_on_error=False, print_error=False)
     except (CycloptsError, InputError) as error:
         return _report(error, BAD_INPUT)
     except (NodeSimError, OSError) as error:
