@@ -9,9 +9,9 @@ static uint32_t crc32(const uint8_t *bytes, uint8_t length) {
     for (; length > 0; length--) {
         crc ^= *bytes++;
         for (uint8_t bit = 8; bit > 0; bit--) {
-            const bool carry = (crc & 1u) != 0;
+            const uint8_t low = (uint8_t)crc; /* so that an AVR tests one byte */
             crc >>= 1;
-            if (carry) {
+            if ((low & 1u) != 0) {
                 crc ^= CRC_POLYNOMIAL;
             }
         }
