@@ -23,11 +23,13 @@ from node_sim.rule import Fusion, Rule
 from node_sim.scenario import Scenario
 from node_sim.theory import Scores
 from node_sim.training.converter import Converter
+from node_sim.training.readout import final_rule
 from node_sim.training.setup import Setup
 
 FORMAT = 1
 FILE_NAME = "result.json"
 _RUNS_AT_ONCE = 4096
+_DAMAGE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
 
 
 def heading(result: Result) -> dict[str, Any]:
@@ -76,15 +78,17 @@ def load_result(path: str | Path) -> Result:
     try:
         document = json.loads(path.read_bytes())
         if document["format"] > FORMAT:
-            raise InputError(f"{path} has format {document['format']}; upgrade node-sim to read it")
-        if document["kind"] != "run" or "nodes" not in document:
-            raise InputError(f"{path} holds no trained nodes; save some with `node-sim run --out`")
-        return _decode(document)
+            fault = f"has format {document['format']}; upgrade node-sim to read it"
+        elif document["kind"] != "run" or "nodes" not in document:
+            fault = "holds no trained nodes; save some with `node-sim run --out`"
+        else:
+            return _decode(document)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except (ValueError, LookupError, TypeError, OverflowError, RecursionError) as error:
+    except _DAMAGE as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error).split("\n")[0]
-        raise InputError(f"{path} is damaged, or is not a result ({cause}); train again") from None
+        fault = f"is damaged, or is not a result ({cause[:200]}); train again"
+    raise InputError(f"{path} {fault}")
 
 
 def _decode(document: dict[str, Any]) -> Result:
@@ -154,3 +158,6 @@ def _check_states(result: Result) -> None:
     kept = [result.seeds.index(seed) for seed in result.kept]
     if not np.array_equal(digests_of(states), take(result.runs.digests, kept)):
         raise ValueError("the nodes' states do not match their digests")
+    rule = final_rule(result.scenario, result.setups, result.states)
+    if rule.to_dict() != take(result.rule, kept).to_dict():
+        raise ValueError("the thresholds do not match the nodes' states")
