@@ -130,11 +130,10 @@ class Dice:
         fill(state["boundary"], *INT32)
         fill(state["sensitivity"], -probability * self.wild, probability)
         fill(state["random"], *UINT32)
-        fill(state["previous"], 0, INT32[1] if self.wild else 2**20 - 1)
+        fill(state["previous"], 0, UINT32[1] if self.wild else 2**20 - 1)
         for name in ("sum", "total"):
             fill(state[name], 0, UINT32[1] if self.wild else state["seen"] << 20)
-        state["spread"] = self.level(-4, 2, lanes)
-        state["slope"] = self.level(-4, 2, lanes).clip(-MOST_LEVEL // 2, MOST_LEVEL // 2)
+        state["spread"], state["slope"] = self.level(-4, 2, (2, lanes))
         for name in ("saturated_inputs", "saturated_thresholds", "lost_steps", "invalid_couplings"):
             fill(state[name], 0, ONE)
 

@@ -5,7 +5,7 @@ from functools import singledispatch
 import numpy as np
 
 from node_sim.core.config import Options
-from node_sim.core.terms import Feature, Role
+from node_sim.core.terms import Feature, Overflow, Role
 from node_sim.mirror.count import by_hypothesis, prior_odds
 from node_sim.mirror.fixed import (
     LEVEL_OF_LN2,
@@ -41,7 +41,8 @@ def calibrate_trials(state: State, label: Flags, observed: Number) -> None:
     latest = np.maximum.accumulate(takes * (indices(len(label), 4) + 1))
     taken = value.like(np.take_along_axis(prepend(state.previous, value).raw, latest, 0))
     previous = prepend(state.previous, taken)
-    change = where(takes & (seen[:-1] > 0), distance(value, previous[:-1]), 0)
+    apart = distance(value, previous[:-1].fit(32, Overflow.WRAP))
+    change = where(takes & (seen[:-1] > 0), apart, 0)
     state.seen = seen[-1]
     state.sum = unsigned(prepend(state.sum, value).sum(0)[0])
     state.total = unsigned(prepend(state.total, change).sum(0)[0])

@@ -3,7 +3,7 @@
 from node_sim.core.config import Config, Options
 from node_sim.core.terms import ONE, Feature, Role
 from node_sim.mirror.calibrate import calibrate, calibrating, seed_thresholds
-from node_sim.mirror.count import count_level
+from node_sim.mirror.count import count_level, prior_odds
 from node_sim.mirror.fixed import (
     LEVEL_BITS,
     distance,
@@ -15,7 +15,7 @@ from node_sim.mirror.fixed import (
     sigmoid,
     tally,
 )
-from node_sim.mirror.number import Number, indices, maximum, stack, where
+from node_sim.mirror.number import Number, clamp, indices, stack, where
 from node_sim.mirror.step import probability_of, share_of, widen
 from node_sim.mirror.types import State
 
@@ -70,6 +70,12 @@ def give_sensitivity(options: Options, state: State, input: int) -> Number:
     return weigh(options, state, firing_chance(options, state, input))
 
 
+def neutral_sensitivity(options: Options, state: State) -> Number:
+    one = ONE >> (30 - options.probability.frac)
+    share = probability_of(options, sigmoid(-prior_odds(state)))
+    return stack([share, one - share])
+
+
 def set_couplings(options: Options, state: State) -> None:
     lambdas = weigh(options, state, pattern_chance(options, state, NO_INPUT))
     valid = (lambdas[0] != 0) & ((lambdas[0] < 0) == (lambdas[1] < 0))
@@ -86,7 +92,8 @@ def adapt_gains(options: Options, state: State) -> None:
         log2(share) + count_level(above) + count_level(count - above) - count_level(count) - trials
     )
     thinness = octaves(26) - log2(mass[0] + mass[1])
-    state.slots.weight = where(heeds_pivots, 0, thinness) - maximum(state.slope, octaves(-1))
+    slope = clamp(state.slope, octaves(-1), octaves(1))
+    state.slots.weight = thinness + (octaves(2) if heeds_pivots else 0) - slope
 
 
 def couple_sensor(config: Config, state: State) -> None:

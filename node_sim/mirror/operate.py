@@ -4,7 +4,12 @@ from node_sim.core.config import Config, Options
 from node_sim.core.terms import ONE, Operation, Role
 from node_sim.mirror.calibrate import end_calibration
 from node_sim.mirror.count import forget
-from node_sim.mirror.couple import couple_sensor, give_estimate, give_sensitivity
+from node_sim.mirror.couple import (
+    couple_sensor,
+    give_estimate,
+    give_sensitivity,
+    neutral_sensitivity,
+)
 from node_sim.mirror.fusion import couple_centre, give_pivot_rates
 from node_sim.mirror.number import Number, clamp
 from node_sim.mirror.rate import freeze, settle
@@ -21,6 +26,8 @@ def can_operate(options: Options, operation: Operation, index: int) -> bool:
             return index < options.inputs
         case Operation.TAKE_ESTIMATE:
             return windows and index < options.inputs
+        case Operation.TAKE_SENSITIVITY:
+            return windows and index <= 1
         case Operation.SETTLE:
             return options.role == Role.SIGMOID_SENSOR
         case _:
@@ -42,6 +49,8 @@ def operate(config: Config, state: State, operation: Operation, index: int, pair
                 return give_pivot_rates(config, state, index)
             return give_sensitivity(options, state, index)
         case Operation.TAKE_SENSITIVITY:
+            if index:
+                pair = neutral_sensitivity(options, state)
             state.sensitivity = clamp(pair, -most, most)
         case Operation.COUPLE:
             if options.is_centre:
