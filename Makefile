@@ -4,7 +4,7 @@ NATIVE := pyproject.toml constraints.txt CMakeLists.txt $(shell find csrc hw_con
 
 TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
-	openocd g++ cmake
+	openocd chromium g++ cmake
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: wired setup test lint toolchains

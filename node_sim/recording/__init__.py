@@ -3,7 +3,7 @@
 from node_sim.recording.baselines import Baseline, fit_baselines, losses
 from node_sim.recording.draft import Draft, draft_scenario
 from node_sim.recording.load import load_recording, read_readings
-from node_sim.recording.parts import Part, Recording, split_training
+from node_sim.recording.parts import Part, Recording
 from node_sim.recording.reader import Columns, read_columns
 from node_sim.recording.scoring import Confusion, decide, score_part
 
@@ -22,5 +22,4 @@ __all__ = [
     "read_columns",
     "read_readings",
     "score_part",
-    "split_training",
 ]

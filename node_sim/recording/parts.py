@@ -1,6 +1,6 @@
 """Labelled rows, and how some are held out so that a score does not flatter."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from node_sim.errors import InputError
 from node_sim.rule import Floats
-from node_sim.scenario import Data, Scenario
+from node_sim.scenario import Data
 
 _SPLIT_SEED = 0  # not the training seed: every run is scored on the same rows
 
@@ -46,12 +46,6 @@ class Recording:
     train: Part
     tests: list[Part]
     skipped: int = 0  # bad rows in all the files
-
-
-def split_training(scenario: Scenario, recording: Recording) -> Recording:
-    """Hold out part of the training rows, for a search that must never see the test rows."""
-    train = recording.train
-    return hold_out(replace(train, readings=dict(train.readings)), scenario.data)
 
 
 def hold_out(whole: Part, data: Data) -> Recording:

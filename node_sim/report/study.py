@@ -1,8 +1,10 @@
 """The page of a sweep or a search."""
 
 import shlex
-from functools import partial
+from collections.abc import Callable
 from typing import Any
+
+from matplotlib.figure import Figure
 
 from node_sim.report import study_plots as plots
 from node_sim.report.figures import Picture, draw
@@ -12,64 +14,86 @@ from node_sim.studies.grid import is_arithmetic, short_key
 from node_sim.studies.optimization import Optimization
 from node_sim.studies.study import SCORE_NAMES, Study, option_words
 from node_sim.studies.swept import Sweep
-from node_sim.studies.table import cell_table
+from node_sim.studies.table import cell_table, format_texts
 
 _MOST_ROWS = 2000
 _MOST_NOTEBOOK_ROWS = 100
-_draw = partial(draw, auto_layout=False)
 
 
 def study_pictures(study: Study) -> list[Picture]:
     """The plots of the report, in its order."""
-    if isinstance(study, Sweep):
-        return _sweep_pictures(study)
-    cells = dict(enumerate(study.cells))
-    bits = [cell.state_bits for cell in study.cells]
-    layout = plots.Layout("bits of state", None, bits, {"": cells}, [])
-    caption = (
-        "Every choice that the search measured, and the front among them, measured again on fresh "
-        "seeds. Losses below the foot of the scale are drawn on it."
-    )
-    return [
-        _draw("state-bits", caption, lambda figure: plots.paint_state_bits(figure, study, None)),
-        _convergence(study, layout, ""),
-    ]
+    return [picture() for picture in _pictures(study)]
 
 
-def _sweep_pictures(study: Sweep) -> list[Picture]:
+def _pictures(study: Study) -> list[Callable[[], Picture]]:
+    if isinstance(study, Optimization):
+        return _search_pictures(study)
+    assert isinstance(study, Sweep)
     layout = plots.Layout.of(study.grid.axes, study.cells)
     hidden = " and ".join(map(short_key, layout.hidden))
-    worst = f" Each shows its worst cell over {hidden}." if hidden else ""
-
-    def plot(name: str, caption: str, paint: Any, size: tuple[float, float] = (9, 3.8)) -> Picture:
-        return _draw(name, caption, lambda figure: paint(figure, study, layout), size)
-
+    note = f" Each shows its worst cell over {hidden}." if hidden else ""
     pictures = []
     if not all(map(is_arithmetic, study.keys)):
-        caption = "The mean over the seeds. Bands hold the middle 90% of them." + worst
-        pictures.append(plot("scores", caption, plots.paint_scores))
-    caption = (
-        f"Mean loss against {study.reference}, with its 95% confidence interval. Losses below the "
-        f"foot of the scale are drawn on it.{worst}"
-    )
-    pictures.append(plot("loss", caption, plots.paint_loss))
+        caption = "The mean over the seeds. Bands hold the middle 90% of them." + note
+        pictures.append(_plot("scores", caption, plots.paint_scores, study, layout))
+    pictures.append(_loss(study, layout, note))
     if any(map(is_arithmetic, study.keys)):
         caption = "The same loss against what it costs, carry residues and generators included."
-        pictures.append(plot("state-bits", caption, plots.paint_state_bits))
-    pictures.append(_convergence(study, layout, worst))
-    caption = "Mean loss. Blue is below the tolerance, and bold cells hold with confidence." + worst
-    return [*pictures, plot("heat-map", caption, plots.paint_heat_map, plots.heat_map_size(layout))]
+        pictures.append(_plot("state-bits", caption, plots.paint_state_bits, study, layout))
+    return [*pictures, _convergence(study, layout, note), _heat_map(study, layout, note)]
 
 
-def _convergence(study: Study, layout: plots.Layout, note: str) -> Picture:
-    traced = len(study.cells[0].converged_at)
-    return _draw(
-        "convergence",
-        f"The median of the first {traced} seeds as training goes on. Bands hold the middle 80%."
-        + note,
-        lambda figure: plots.paint_convergence(figure, study, layout),
-        plots.convergence_size(study, layout),
+def _search_pictures(study: Optimization) -> list[Callable[[], Picture]]:
+    bits = [cell.state_bits for cell in study.cells]
+    front = plots.Layout("bits of state", None, bits, {"": dict(enumerate(study.cells))}, [])
+    caption = "Every choice that the search measured, and the front among them on fresh seeds."
+    pictures = [
+        _plot("state-bits", caption, plots.paint_state_bits, study, front),
+        _convergence(study, front, ""),
+    ]
+    if not study.uniform:
+        return pictures
+    keys = study.uniform[0].settings
+    axes = {key: list(dict.fromkeys(cell.settings[key] for cell in study.uniform)) for key in keys}
+    layout = plots.Layout.of(axes, study.uniform)
+    note = " Here all signals and counters have one width, as far as the search allows."
+    return [pictures[0], _loss(study, layout, note), pictures[1], _heat_map(study, layout, note)]
+
+
+def _plot(
+    name: str,
+    caption: str,
+    paint: Callable[[Figure, Study, plots.Layout], None],
+    study: Study,
+    layout: plots.Layout,
+    size: tuple[float, float] = (9, 3.8),
+) -> Callable[[], Picture]:
+    return lambda: draw(
+        name, caption, lambda figure: paint(figure, study, layout), size, auto_layout=False
     )
+
+
+def _loss(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+    caption = (
+        f"Mean loss against {study.reference}, with its 95% confidence interval. Losses below the "
+        "foot of the scale are drawn on it."
+    )
+    return _plot("loss", caption + note, plots.paint_loss, study, layout)
+
+
+def _heat_map(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+    caption = "Mean loss. Blue is below the tolerance, and bold cells hold with confidence." + note
+    size = plots.heat_map_size(layout)
+    return _plot("heat-map", caption, plots.paint_heat_map, study, layout, size)
+
+
+def _convergence(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+    seeds = len(study.cells[0].converged_at)
+    caption = (
+        f"The median over {seeds} seeds as training goes on. Bands hold the middle 80%." + note
+    )
+    size = plots.convergence_size(study, layout)
+    return _plot("convergence", caption, plots.paint_convergence, study, layout, size)
 
 
 def study_page(study: Study, pictures: list[Picture]) -> str:
@@ -83,7 +107,7 @@ def study_page(study: Study, pictures: list[Picture]) -> str:
 
 def notebook_html(study: Study) -> str:
     """A fragment, which takes its style from the notebook."""
-    pictures = study_pictures(study)[:1]
+    pictures = [_pictures(study)[0]()]
     return render_page("study-notebook.html", **_values(study, pictures, _MOST_NOTEBOOK_ROWS))
 
 
@@ -104,6 +128,7 @@ def _values(study: Study, pictures: list[Picture], most_rows: int) -> dict[str, 
         "advice": advice,
         "options": shlex.join(option_words("--set", advice.settings or {})),
         "facts": facts,
+        "formats": list(format_texts(cell).items()) if isinstance(study, Optimization) else [],
         "fewest_bits": study.fewest_bits if isinstance(study, Sweep) else {},
         "pictures": pictures,
         "table": cell_table(study, study.cells[:most_rows]),

@@ -86,8 +86,7 @@ def paint_loss(figure: Figure, study: Study, layout: Layout) -> None:
     _legend(axes, layout.series_key)
 
 
-def paint_state_bits(figure: Figure, study: Study, layout: Layout | None) -> None:
-    """With a layout, each rounding mode is a line. Without one, the front is."""
+def paint_state_bits(figure: Figure, study: Study, layout: Layout) -> None:
     axes, floor = _loss_axes(figure, study), _floor(study)
     axes.set_xlabel("bits of state, in all nodes together")
 
@@ -105,10 +104,10 @@ def paint_state_bits(figure: Figure, study: Study, layout: Layout | None) -> Non
                 axes.plot(bits, np.maximum(losses, floor), label=mode, **style)
         axes.plot(*points(study.cells), "o-", color=INK, markersize=4, label="front, fresh seeds")
     else:
-        is_line = layout and not layout.hidden and layout.series_key in (None, ROUNDING)
+        is_line = not layout.hidden and layout.series_key in (None, ROUNDING)
         for mode in dict.fromkeys(cell.rounding for cell in study.cells):
             style = _style(mode, 0)
-            style["linestyle"] *= bool(is_line)
+            style["linestyle"] = style["linestyle"] if is_line else ""
             cells = [cell for cell in study.cells if cell.rounding == mode]
             axes.plot(*points(cells), label=mode, **style)
     if study.recommendation.settings:
@@ -290,6 +289,8 @@ def _style(name: str, number: int) -> dict[str, Any]:
 def _loss_axes(figure: Figure, study: Study) -> Axes:
     axes = figure.subplots(gridspec_kw=_WIDE_MARGINS)
     use_log_scale(axes.yaxis)
+    largest = max(cell.summary["loss"]["mean"] for cell in study.cells)  # a cost may pass 1
+    axes.set_ylim(_floor(study) / 1.5, 1.3 * max(1, study.tolerance, largest))
     names = " or ".join(SCORE_NAMES[name] for name in study.cells[0].judged)
     axes.set_ylabel(f"mean loss in {names}")
     if study.tolerance:

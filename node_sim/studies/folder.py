@@ -1,7 +1,6 @@
 """The folder that `sweep --out` and `optimize --out` write."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -9,21 +8,21 @@ import numpy as np
 from pydantic_core import to_json
 
 from node_sim.errors import InputError
-from node_sim.files import claim_folder, csv_text, replacing
+from node_sim.files import claim_folder, csv_text, write_folder
 from node_sim.result.storage import FILE_NAME
 from node_sim.studies.journal import Journal
-from node_sim.studies.study import Study
+from node_sim.studies.study import OPTIMIZED, USED, Study
 
 REPORT = "report.html"
 _PICTURES = ("loss", "state-bits", "scores", "convergence", "heat-map")
 _NAMES = (
     FILE_NAME,
-    REPORT,
     "cells.csv",
     "seeds.csv",
-    "scenario.toml",
-    "unmet.toml",
+    USED,
+    OPTIMIZED,
     *(f"{name}.{suffix}" for name in _PICTURES for suffix in ("png", "svg")),
+    REPORT,
 )
 _ROWS_AT_ONCE = 2**16
 
@@ -47,36 +46,36 @@ def saved_files(folder: Path) -> list[Path]:
 
 
 def save_folder(study: Study, folder: Path, overwrite: bool) -> list[Path]:
-    """No file is replaced until all are written, and result.json comes last."""
     from node_sim.report.figures import picture_files
     from node_sim.report.study import study_page, study_pictures
 
     claim(folder, overwrite)
     pictures, (scenario_name, scenario) = study_pictures(study), study.scenario_file
-    rows = list(study.rows())
-    contents = {
-        folder / FILE_NAME: [to_json(study.to_dict(), inf_nan_mode="null"), b"\n"],
-        folder / REPORT: [study_page(study, pictures).encode()],
-        folder / "cells.csv": [csv_text([rows[0], *(row.values() for row in rows)]).encode()],
-        folder / "seeds.csv": _seed_lines(study),
-        folder / scenario_name: [scenario.to_toml().encode()],
-    } | {path: [content] for path, content in picture_files(folder, pictures).items()}
-    with ExitStack() as pending:
-        for path, pieces in contents.items():
-            with pending.enter_context(replacing(path)).open("wb") as file:
-                file.writelines(pieces)
-    for path in saved_files(folder):
-        if overwrite and path not in contents and path.suffix != ".toml":
-            path.unlink()  # an earlier study's plot would pass for one of this study's
-    Journal(folder).clear()
-    return list(contents)
+    rows, journal = list(study.rows()), Journal(folder)
+    table = csv_text([rows[0], *(row.values() for row in rows)])
+    contents: dict[str, str | bytes | Iterable[bytes]] = {
+        FILE_NAME: [to_json(study.to_dict(), inf_nan_mode="null"), b"\n"],
+        "cells.csv": _for_excel(table, table),
+        "seeds.csv": _seed_lines(study),
+        scenario_name: scenario.to_toml(),
+        **{path.name: data for path, data in picture_files(folder, pictures).items()},
+        REPORT: study_page(study, pictures),
+    }
+    saved = write_folder(folder, contents, overwrite or journal.exists())
+    journal.clear()
+    return saved
+
+
+def _for_excel(start: str, whole: str) -> bytes:
+    """It reads accents correctly only after a byte-order mark, which other readers dislike."""
+    return start.encode("ascii" if whole.isascii() else "utf-8-sig")
 
 
 def _seed_lines(study: Study) -> Iterator[bytes]:
     """The CSV module takes ten times as long over these numbers as the JSON encoder."""
     for number, table in enumerate(study.seed_columns()):
         if number == 0:
-            yield csv_text([table]).encode()
+            yield _for_excel(csv_text([table]), str([cell.settings for cell in study.cells]))
         arrays = [value for value in table.values() if isinstance(value, np.ndarray)]
         settings = list(table.values())[: -len(arrays)]
         prefix = csv_text([[*settings, 0]]).removesuffix("0\r\n").encode()

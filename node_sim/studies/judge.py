@@ -19,8 +19,8 @@ from node_sim.studies.tasks import Job
 from node_sim.theory import Scores
 from node_sim.training.plan import Plan, plan_training
 
-# The search prefers points that were lucky, so it asks for a 99% bound, not a 95% one.
-_CONFIDENCE = 2.58
+# A 99% bound on the mean that as many other seeds would give. A search favours lucky points.
+_CONFIDENCE = 2.33 * math.sqrt(2)
 _CLEARLY = 3.0  # standard errors
 _FIRST_SEEDS = 32
 _GROWTH = 4
@@ -28,7 +28,7 @@ _GROWTH = 4
 
 @dataclass
 class Estimate:
-    state_bits: int
+    state_bits: int = 0
     seeds: int = 0
     sums: Floats = field(default_factory=lambda: np.zeros((2, 1)))  # [power - 1][score]
 
@@ -65,7 +65,9 @@ class Judge:
 
     def measure(self, points: Iterable[Point], *, fully: bool = False) -> None:
         """Stop early at a clear failure, and unless `fully` at a clear pass too."""
-        waiting = [point for point in dict.fromkeys(points) if self._admit(point)]
+        waiting = [point for point in dict.fromkeys(points) if self.admits(point)]
+        for point in waiting:
+            self.estimates.setdefault(point, Estimate())
         judged, start, stop = judged_scores(self.scenario), 0, _FIRST_SEEDS
         while start < len(self.seeds):
             waiting = [point for point in waiting if not self._is_settled(point, fully)]
@@ -97,14 +99,13 @@ class Judge:
                 return point
         return None
 
-    def _admit(self, point: Point) -> bool:
+    def admits(self, point: Point) -> bool:
         if point not in self.estimates and point not in self.refusals:
             try:
                 self.scenario.with_settings(settings_of(point))
-                self.estimates[point] = Estimate(0)
             except InputError as error:
                 self.refusals[point] = str(error)
-        return point in self.estimates
+        return point not in self.refusals
 
     def _is_settled(self, point: Point, fully: bool) -> bool:
         known, seeds = self.estimates[point], len(self.seeds)

@@ -10,7 +10,14 @@ from node_sim.studies.grid import Axes, Settings, value_text
 from node_sim.studies.judge import Estimate
 from node_sim.studies.loss import upper_bound
 from node_sim.studies.space import Point, settings_of
-from node_sim.studies.study import Recommendation, Study, loss_sentence, option_words
+from node_sim.studies.study import (
+    OPTIMIZED,
+    USED,
+    Recommendation,
+    Study,
+    loss_sentence,
+    option_words,
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -20,6 +27,7 @@ class Optimization(Study):
     KIND = "optimize"
 
     answer: Cell | None
+    uniform: list[Cell]  # each mode with all its widths alike, on the search's first seeds
     search_seeds: range
     estimates: dict[Point, Estimate]  # every point that the search measured
     space_size: int
@@ -27,8 +35,7 @@ class Optimization(Study):
     fixed: Settings
     sizes: list[int] | None
     vary: Axes
-    full_range: bool
-    scored_on: str | None  # which of a recording's rows
+    clip: bool
 
     @property
     def met(self) -> bool:
@@ -51,7 +58,7 @@ class Optimization(Study):
     @property
     def scenario_file(self) -> tuple[str, Scenario]:
         optimized = self.optimized
-        return ("scenario.toml", optimized) if optimized else ("unmet.toml", self.scenario)
+        return (OPTIMIZED, optimized) if optimized else (USED, self.scenario)
 
     @cached_property
     def recommendation(self) -> Recommendation:
@@ -64,8 +71,8 @@ class Optimization(Study):
         ]
         if self.rejected:
             reasons.append(f"{self.rejected} earlier answer(s) did not hold on fresh seeds.")
-        if self.scored_on:
-            reasons.append(f"Scores come from training rows only: {self.scored_on}.")
+        if self.scenario.is_recording:
+            reasons.append("Scores are on the training rows; `run` tries it on the test rows.")
         if self.answer is None:
             reasons.insert(0, f"The nearest choice has {cell.state_bits:,} bits of state.")
             reasons.append("Raise the tolerance, allow wider words, or give more seeds.")
@@ -74,10 +81,9 @@ class Optimization(Study):
         if any(each.within_tolerance and each.state_bits < cell.state_bits for each in self.cells):
             reasons.append("Cheaper choices were too near the tolerance on the search's seeds.")
         if kinds := [alarm.kind for alarm in cell.alarms]:
-            clips = any(kind.endswith("saturates") for kind in kinds) and not self.full_range
             reasons.append(
                 f"Its loss includes what its nodes report ({', '.join(kinds)}), but leaves no "
-                "margin for other data." + " --full-range rules out clipping." * clips
+                "margin for other data."
             )
         reasons.append(f"It holds for {cell.trials:,} trials. Longer training may need more bits.")
         headline = (
@@ -95,7 +101,7 @@ class Optimization(Study):
             words += ["--vary", f"{key}={','.join(map(value_text, values))}"]
         if self.sizes:
             words += ["--sizes", ",".join(map(str, self.sizes))]
-        words += ["--full-range"] * self.full_range
+        words += ["--clip"] * self.clip
         seeds = self.search_seeds
         return [*words, "--seed", str(seeds.start), "--seeds", str(len(seeds))]
 
@@ -115,9 +121,10 @@ class Optimization(Study):
             "settings": self.settings,
             "state_bits": answer and answer.state_bits,
             "summary": answer and answer.summary,
-            **({"scored_on": self.scored_on} if self.scored_on else {}),
+            **({"scored_on": "the training rows"} if self.scenario.is_recording else {}),
             "evaluations": self.evaluations,
             "front": [cell.to_dict() for cell in self.cells],
+            "uniform": [cell.to_dict() for cell in self.uniform],
             "search": {
                 "seed": self.search_seeds.start,
                 "seeds": len(self.search_seeds),

@@ -2,18 +2,19 @@
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from node_sim.errors import InputError
 from node_sim.limits import MAX_SEARCH_SEEDS
-from node_sim.recording import Recording, split_training
-from node_sim.running import Progress, ScenarioLike, as_scenario, seed_range
-from node_sim.scenario import Scenario, join_key
+from node_sim.recording import Recording, load_recording
+from node_sim.running import HISTORY_SEEDS, Progress, ScenarioLike, as_scenario, seed_range
+from node_sim.scenario import Scenario
 from node_sim.studies.cell import Baseline, Cell
 from node_sim.studies.folder import claim
-from node_sim.studies.grid import Vary, axes_of, is_arithmetic
+from node_sim.studies.grid import ROUNDING, WORD_BITS, Vary, axes_of, is_arithmetic
 from node_sim.studies.judge import Judge
 from node_sim.studies.loss import Reference, check_tolerance
 from node_sim.studies.optimization import Optimization
@@ -29,7 +30,8 @@ LEAST_SEEDS = 16  # fewer say too little of the spread for a confidence bound
 FRESH = 4  # an answer is confirmed on this many times the search's seeds
 _LIMIT_SHARES = (1.0, 0.85, 0.7, 0.5, 0.25)  # of the tolerance, for each attempt at confirming
 _FRONT_POINTS = 5  # on each side of the answer
-_SEARCH_SHARE = 0.85  # of the time
+_COMPARED_BITS = (4, 6, 8, 10, 12, 14, 16, 20)
+_SEARCH_SHARE = 0.75  # of the time
 
 
 def optimize(
@@ -39,7 +41,7 @@ def optimize(
     *,
     sizes: Iterable[int] | None = None,
     vary: Vary | None = None,
-    full_range: bool = False,
+    clip: bool = False,
     seed: int = 0,
     seeds: int = SEEDS,
     reference: Reference | Mapping[str, object] | str | None = None,
@@ -53,8 +55,8 @@ def optimize(
 
     The loss is the mean rise in Pe, or under "np" the fall in P_D and the rise in P_F, against
     the reference of `sweep`. `sizes`, such as (8, 16, 32), limits every width, `vary` lists the
-    values of single keys, and an arithmetic key in `settings` stays as it is. `full_range`
-    forbids formats that clip the converter's range. The answer is confirmed on seeds that the
+    values of single keys, and an arithmetic key in `settings` stays as it is. `clip` also
+    allows formats that clip the converter's range. The answer is confirmed on seeds that the
     search never saw. If there is none, the result's `met` is false.
 
     >>> optimize("tandem", 0.001, sizes=(8, 16, 32)).settings["arithmetic.threshold.bits"]
@@ -68,15 +70,14 @@ def optimize(
         )
     chosen, axes = seed_range(seed, seeds), axes_of(vary or {})
     allowed = None if sizes is None else list(sizes)
-    space = Space.of(base, settings or {}, allowed, axes, full_range)
-    searched, rows = without_test_rows(base)
-    wide, wide_rows = without_test_rows(against.scenario_for(base))
-    standard = Job(plan_training(wide, wide_rows), against.engine)
+    space = Space.of(base, settings or {}, allowed, axes, clip)
+    rows, wide = _without_test_rows(base), against.scenario_for(base)
+    standard = Job(plan_training(wide, _without_test_rows(wide)), against.engine)
     folder, tell = claim(out, overwrite), progress or (lambda share: None)
 
     with open_runner(jobs, scheduler, folder) as runner:
         (measured,) = runner.measure([standard], chosen)
-        judge = Judge(runner, searched, rows, chosen, measured.scores, tolerance)
+        judge = Judge(runner, base, rows, chosen, measured.scores, tolerance)
         search(space, judge, lambda share: tell(_SEARCH_SHARE * share))
         if not judge.estimates:
             raise InputError(f"no format is possible: {next(iter(judge.refusals.values()))}")
@@ -84,6 +85,7 @@ def optimize(
         answer, fresh, rejected = _confirm(judge, standard)
         points = _front(judge, answer, rejected)
         cells = _cells(judge, standard, points, fresh)
+        uniform = _uniform(judge, standard, space)
     tell(1)
     fixed = {key: value for key, value in (settings or {}).items() if is_arithmetic(key)}
     study = Optimization(
@@ -93,6 +95,7 @@ def optimize(
         against,
         cells,
         answer=None if answer is None else cells[points.index(answer)],
+        uniform=uniform,
         search_seeds=chosen,
         estimates=judge.estimates,
         space_size=space.size,
@@ -100,27 +103,22 @@ def optimize(
         fixed=fixed,
         sizes=allowed,
         vary=axes,
-        full_range=full_range,
-        scored_on=rows.tests[0].description if rows else None,
+        clip=clip,
     )
     if folder:
         study.save(folder, overwrite=overwrite)
     return study
 
 
-def without_test_rows(scenario: Scenario) -> tuple[Scenario, Recording | None]:
-    """A recording's training rows, split again. Converters and trials stay those of the whole."""
+def _without_test_rows(scenario: Scenario) -> Recording | None:
+    """Score on the training rows. A loss compares two trainings on them, so neither is flattered.
+
+    A held-out part would change the converters and the training, and few rows reward luck.
+    """
     if not scenario.is_recording:
-        return scenario, None
-    plan = plan_training(scenario)
-    assert plan.recording
-    ranges = {
-        join_key(["nodes", name, "adc", "range"]): [converter.low, converter.high]
-        for name, converter in plan.converters.items()
-        if not converter.described
-    }
-    kept = scenario.with_settings(ranges | {"training.trials": plan.trials})
-    return kept, split_training(scenario, plan.recording)
+        return None
+    rows = load_recording(scenario).train
+    return Recording(rows, [rows])
 
 
 def _cells(judge: Judge, standard: Job, points: list[Point], seeds: range) -> list[Cell]:
@@ -130,6 +128,21 @@ def _cells(judge: Judge, standard: Job, points: list[Point], seeds: range) -> li
     return [
         Cell.of(settings_of(point), measured, baseline, judge.tolerance, optimum)
         for point, measured in zip(points, runs, strict=True)
+    ]
+
+
+def _uniform(judge: Judge, standard: Job, space: Space) -> list[Cell]:
+    """For comparison, each mode with all its widths alike."""
+    points = {
+        (mode, point.threshold): point
+        for mode in space.roundings
+        for bits in reversed(_COMPARED_BITS)
+        if judge.admits(point := space.uniform(mode, bits))
+    }
+    cells = _cells(judge, standard, list(points.values()), judge.seeds[:HISTORY_SEEDS])
+    return [
+        replace(cell, settings={WORD_BITS: bits, ROUNDING: mode})
+        for (mode, bits), cell in zip(points, cells, strict=True)
     ]
 
 

@@ -2,7 +2,8 @@
 
 Each rounding mode starts from its shortest uniform word. A round measures changes to one signal at
 a time, supposes that their losses add, and tries the cheapest combinations that should then pass.
-Modes go in step, which fills the batches, and those that fall behind are dropped.
+Modes go in step, which fills the batches. Those that fall behind are dropped, unless the leader's
+formats serve them well.
 """
 
 import math
@@ -40,13 +41,12 @@ def search(space: Space, judge: Judge, tell: Callable[[float], object]) -> None:
         judge.measure(
             point for mode in active for point in _proposals(judge, best[mode], axes[mode])
         )
-        before = dict(best)
-        for mode in active:
-            own = [point for point in judge.estimates if point.rounding == mode]
-            best[mode] = judge.cheapest(own, judge.tolerance) or best[mode]
+        before = best
+        judge.measure(space.translations(min(_best(judge, space).values(), key=judge.price)))
+        best = _best(judge, space)
         bits = {mode: judge.price(point)[0] for mode, point in best.items()}
         most = min(bits.values()) * _BEHIND[min(rounds, len(_BEHIND) - 1)]
-        active = [mode for mode in active if best[mode] != before[mode] and bits[mode] <= most]
+        active = [mode for mode in best if best[mode] != before.get(mode) and bits[mode] <= most]
         rounds += 1
 
 
@@ -57,6 +57,15 @@ def _starts(space: Space, judge: Judge) -> dict[str, Point]:
         judge.measure(points, fully=True)
         starts |= {point.rounding: point for point in points if judge.passes(point)}
     return starts
+
+
+def _best(judge: Judge, space: Space) -> dict[str, Point]:
+    best = {}
+    for mode in space.roundings:
+        own = [point for point in judge.estimates if point.rounding == mode]
+        if point := judge.cheapest(own, judge.tolerance):
+            best[mode] = point
+    return best
 
 
 def _proposals(judge: Judge, centre: Point, axes: list[list[Move]]) -> Iterator[Point]:

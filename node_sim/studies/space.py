@@ -18,6 +18,8 @@ LEAST_BITS, MOST_BITS = 4, 32
 # A reading spans 16 node units, which takes 4 whole bits. The thresholds seldom need them all.
 _WHOLE_BITS = (2, 3, 4)
 _SIGMOID_WHOLE_BITS = (1,)
+_TRADED_RUNGS = 5
+_TRANSLATIONS = 3  # into each mode
 
 Move = dict[str, int]
 
@@ -60,7 +62,7 @@ class Space:
         settings: Mapping[str, object],
         sizes: Iterable[int] | None,
         vary: Axes,
-        full_range: bool = False,
+        clip: bool = False,
     ) -> "Space":
         """`settings` fix keys, `vary` lists a key's values, and `sizes` limits the other widths."""
         _check_vary(scenario, vary)
@@ -88,7 +90,7 @@ class Space:
             "threshold": _SIGMOID_WHOLE_BITS if is_sigmoid else _WHOLE_BITS,
         }
         for name, values in wholes.items():
-            free = list(values[-1:] if full_range else values)
+            free = list(values if clip else values[-1:])
             ladders[f"{name}_whole"] = [0] if "frac" in fixed.get(name, ()) else free
         roundings = [arithmetic.rounding] if "rounding" in fixed else get_args(Rounding)
         return cls(list(vary.get(ROUNDING, roundings)), ladders)
@@ -125,7 +127,7 @@ class Space:
             near = ladders[name][max(here - below, 0) : here + above + 1]
             return [value for value in near if value != getattr(point, name)]
 
-        axes = []
+        axes = {}
         for name in _WIDTHS:
             bits = getattr(point, name)
             # On a coarse ladder, a rung up costs more than a smaller loss could win back.
@@ -135,8 +137,27 @@ class Space:
                     moves.append({whole: value})
                     if value < getattr(point, whole):
                         moves += [{whole: value, name: fewer} for fewer in rungs(name, 1, 0)]
-            axes.append(moves)
-        return axes
+            axes[name] = moves
+        # A residue extends its threshold, so their losses do not add, and bits can move across.
+        axes["threshold"] += axes.pop("residue_bits") + [
+            {"threshold": wider, "residue_bits": shorter}
+            for wider in rungs("threshold", 0, up)
+            for shorter in rungs("residue_bits", _TRADED_RUNGS, 0)
+            if wider + shorter < point.threshold + point.residue_bits
+        ]
+        return list(axes.values())
+
+    def translations(self, point: Point) -> Iterator[Point]:
+        """The point in every mode, with its threshold's and residue's bits shared out anew."""
+        total = point.threshold + point.residue_bits
+        for mode in self.roundings:
+            ladders = self.ladders_for(mode)
+            fitting = [
+                bits for bits in ladders["threshold"] if bits + ladders["residue_bits"][0] <= total
+            ]
+            for bits in fitting[-_TRANSLATIONS:]:
+                residue = max(rest for rest in ladders["residue_bits"] if bits + rest <= total)
+                yield point._replace(rounding=mode, threshold=bits, residue_bits=residue)
 
 
 def settings_of(point: Point) -> Settings:

@@ -17,6 +17,7 @@ from node_sim.studies.grid import Settings, value_text
 from node_sim.studies.loss import Reference
 
 FORMAT = 1
+USED, OPTIMIZED = "scenario-used.toml", "optimized.toml"
 SCORE_NAMES = {"pe": "Pe", "pf": "P_F", "pd": "P_D", "cost": "cost"}
 
 

@@ -9,7 +9,7 @@ from node_sim.scenario import Scenario
 from node_sim.studies.cell import Cell
 from node_sim.studies.grid import WORD_BITS, Grid, is_arithmetic, settings_text, value_text
 from node_sim.studies.loss import upper_bound
-from node_sim.studies.study import SCORE_NAMES, Recommendation, Study, loss_sentence
+from node_sim.studies.study import SCORE_NAMES, USED, Recommendation, Study, loss_sentence
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +45,7 @@ class Sweep(Study):
 
     @property
     def scenario_file(self) -> tuple[str, Scenario]:
-        return "scenario.toml", self.scenario
+        return USED, self.scenario
 
     def name_of(self, cell: Cell) -> str:
         return settings_text(cell.settings)

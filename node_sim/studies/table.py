@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from node_sim.studies.cell import Cell
-from node_sim.studies.grid import ROUNDING, short_key, value_text
+from node_sim.studies.grid import short_key, value_text
 from node_sim.studies.study import SCORE_NAMES, Study
 
 
@@ -17,14 +17,21 @@ def cell_table(study: Study, cells: Sequence[Cell]) -> tuple[list[str], list[lis
 
 
 def _settings(study: Study, keys: list[str], cell: Cell) -> dict[str, str]:
-    texts = {key: value_text(cell.settings[key]) if key in cell.settings else "" for key in keys}
     if study.KIND == "sweep":
-        return {short_key(key): text for key, text in texts.items()}
-    formats = {"rounding": texts.pop(ROUNDING)}
-    for key, text in texts.items():
-        signal = short_key(key).split(".")[0].removesuffix("_bits")
-        formats[signal] = f"{formats[signal]}/{text}" if signal in formats else text
-    return formats
+        return {short_key(key): value_text(cell.settings[key]) for key in keys}
+    return dict.fromkeys(map(_signal, keys), "") | format_texts(cell)
+
+
+def format_texts(cell: Cell) -> dict[str, str]:
+    """A search's choice by signal, each format as bits/fraction bits."""
+    texts: dict[str, list[str]] = {}
+    for key, value in cell.settings.items():
+        texts.setdefault(_signal(key), []).append(str(value))
+    return {signal: "/".join(parts) for signal, parts in texts.items()}
+
+
+def _signal(key: str) -> str:
+    return short_key(key).split(".")[0].removesuffix("_bits")
 
 
 def _figures(study: Study, judged: list[str], cell: Cell) -> dict[str, str]:

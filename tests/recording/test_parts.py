@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from node_sim.errors import InputError
-from node_sim.recording import load_recording, read_readings, split_training
+from node_sim.recording import load_recording, read_readings
 
 
 def log(readings, labels):
@@ -37,15 +37,6 @@ def test_sorting_by_label_holds_out_the_same_rows(write, on_file, split):
 def test_a_rare_class_is_on_both_sides(write, on_file, holdout):
     recording = load_recording(on_file(write(log(range(50), [1, 1] + [0] * 48)), holdout=holdout))
     assert (recording.train.labels.sum(), recording.tests[0].labels.sum()) == (1, 1)
-
-
-def test_splitting_again_divides_the_training_rows_and_keeps_them(write, on_file):
-    scenario = on_file(write(log(range(200), [0, 1] * 100)))
-    recording = load_recording(scenario)
-    inner = split_training(scenario, recording)
-    assert inner.train.readings["x"].tolist() == [*range(98)]
-    assert inner.tests[0].readings["x"].tolist() == [*range(98, 140)]
-    assert recording.train.readings["x"].tolist() == [*range(140)]
 
 
 @pytest.mark.parametrize(

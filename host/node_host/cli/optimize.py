@@ -46,10 +46,10 @@ def optimize(
         REPEATED,
         Parameter(help="KEY=a,b,c: try only these values of a width or the rounding. Repeatable."),
     ] = (),
-    full_range: Annotated[
+    clip: Annotated[
         bool,
         Parameter(
-            help="Allow no format that clips the converter's range.",
+            help="Also try formats that cover only the middle of the converter's range.",
             negative=(),
             show_default=False,
         ),
@@ -79,7 +79,7 @@ def optimize(
             dict(map(parse_setting, settings)),
             sizes=None if sizes is None else parse_values(sizes),
             vary=parse_vary(vary),
-            full_range=full_range,
+            clip=clip,
             seed=seed,
             seeds=seeds,
             reference=parse_reference(reference),

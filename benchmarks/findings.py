@@ -1,0 +1,83 @@
+"""Writes docs/findings.md and its plots: the fewest bits that each way of training needs."""
+
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple, get_args
+
+from jinja2 import Environment, StrictUndefined
+
+from node_sim import Sweep, sweep
+from node_sim.files import write_files
+from node_sim.report.figures import draw
+from node_sim.report.study_plots import Layout, paint_loss
+from node_sim.scenario import Rounding
+from node_sim.studies.cell import Cell
+from node_sim.studies.grid import ROUNDING, WORD_BITS
+
+DOCS = Path(__file__).parent.parent / "docs"
+MODES = get_args(Rounding)
+BITS = [*range(4, 25), 28, 32]
+
+
+class Case(NamedTuple):
+    title: str
+    scenario: str
+    trials: int | None
+    seeds: int
+    plot: str | None = None
+
+
+CASES = [
+    Case("Athans, concurrent", "tandem", None, 512, "concurrent"),
+    Case("Athans, concurrent", "tandem", 240_000, 32),
+    Case("Athans, concurrent", "vee", None, 512),
+    Case("Athans, the paper's schedule", "tandem-paper", None, 96),
+    Case("Neyman-Pearson, learned", "fusion8", None, 256),
+    Case("Neyman-Pearson, learned", "fusion8", 30_000, 32),
+    Case("Neyman-Pearson, the paper's", "fusion8-paper", None, 256),
+    Case("Neyman-Pearson, the paper's", "fusion8-paper", 300_000, 32, "neyman-pearson"),
+]
+
+
+def study_of(case: Case) -> Sweep:
+    settings = {"training.trials": case.trials} if case.trials else {}
+    return sweep(case.scenario, {WORD_BITS: BITS, ROUNDING: MODES}, settings, seeds=case.seeds)
+
+
+def widest_failure(study: Sweep, mode: str) -> Cell | None:
+    """The longest word that surely misses the tolerance, and not by the seeds' noise alone."""
+    failures = [
+        cell
+        for cell in study.cells
+        if cell.rounding == mode and cell.summary["loss"]["ci95"][0] > study.tolerance
+    ]
+    return failures[-1] if failures else None
+
+
+def cause(cell: Cell | None) -> str:
+    if cell is None:
+        return "none fails"
+    kinds = [finding.kind for finding in cell.alarms or cell.findings]
+    return f"{cell.settings[WORD_BITS]}: {', '.join(kinds[:2]) or 'no finding'}"
+
+
+def main() -> None:
+    studies = {case: study_of(case) for case in CASES}
+    files: dict[Path, str | bytes] = {}
+    for case, study in studies.items():
+        if case.plot:
+            paint = partial(paint_loss, study=study, layout=Layout.of(study.grid.axes, study.cells))
+            picture = draw(case.plot, "", paint, (9, 3.8), auto_layout=False)
+            files[DOCS / "findings" / f"{case.plot}.svg"] = picture.svg
+    environment = Environment(
+        trim_blocks=True, keep_trailing_newline=True, undefined=StrictUndefined
+    )
+    template = environment.from_string(Path(__file__).with_suffix(".md.j2").read_text("utf-8"))
+    files[DOCS / "findings.md"] = template.render(
+        studies=studies, modes=MODES, widest_failure=widest_failure, cause=cause
+    )
+    write_files(files)
+
+
+if __name__ == "__main__":
+    main()

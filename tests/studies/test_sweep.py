@@ -1,0 +1,172 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+import node_sim
+from node_host.cli.main import main
+from node_sim import InputError, run, sweep
+from node_sim.scenario import parse_value
+from node_sim.studies.grid import ROUNDING, WORD_BITS, parse_values, value_text
+
+
+@pytest.fixture(scope="module")
+def study():
+    vary = {WORD_BITS: [6, 9, 16], ROUNDING: ["floor", "carry"]}
+    return sweep("tandem", vary, seed=5, seeds=150)
+
+
+def test_each_cell_is_what_run_gives_and_its_loss_is_paired(study):
+    wide = run("tandem", {WORD_BITS: 32}, seed=5, seeds=150)
+    assert [cell.settings[WORD_BITS] for cell in study.cells] == [6, 6, 9, 9, 16, 16]
+    for cell in study.cells:
+        alone = run("tandem", cell.settings, seed=5, seeds=150)
+        assert np.array_equal(cell.scores.pe, alone.pe)
+        assert np.array_equal(cell.loss, alone.pe - wide.pe)
+        expected = stats.ttest_rel(alone.pe, wide.pe).confidence_interval()
+        assert cell.summary["loss"]["ci95"] == pytest.approx(list(expected))
+
+
+def test_convergence_is_the_trial_from_which_a_run_stays_near_its_reference(study):
+    cell = study.cells[3]
+    history = run("tandem", cell.settings, seed=5, seeds=128, history=True).history
+    wide = cell.reference.scores.pe
+    goals = wide + 0.001 + 2 * wide.std()
+    for seed, path in enumerate(history.scores.pe):
+        staying = [t for at, t in enumerate(history.trials) if (path[at:] <= goals[seed]).all()]
+        np.testing.assert_equal(cell.converged_at[seed], min(staying, default=np.nan))
+    assert cell.summary["convergence"]["never"] == pytest.approx(np.mean(cell.scores.pe > goals))
+    assert study.cells[0].summary["convergence"] == {"never": 1, "trials": None}
+
+
+def test_it_recommends_the_cheapest_cell_that_holds(study):
+    assert study.recommendation.settings == {WORD_BITS: 9, ROUNDING: "carry"}
+    assert study.fewest_bits == {"floor": 16, "carry": 9}
+
+
+def test_bits_of_state_count_the_residue(study):
+    floor, carry = study.cells[2:4]
+    # Two observations, and for three thresholds a word, a gain and a coupling. Six probabilities
+    # pass between the nodes. Each node and each threshold has two counters.
+    assert floor.state_bits == 9 * (2 + 3 * 3 + 6) + 16 * 2 * (2 + 3)
+    assert carry.state_bits - floor.state_bits == 3 * 9
+
+
+def test_the_diagnosis_names_the_drift_and_leaves_the_default_alone(study):
+    assert "drift-down" in [alarm.kind for alarm in study.cells[2].alarms]
+    assert not study.cells[-1].alarms
+
+
+def test_ordinary_q15_drifts_or_stalls_in_a_long_neyman_pearson_training():
+    vary = {ROUNDING: ["floor", "half-up", "stochastic", "carry"]}
+    floor, nearest, *sound = sweep(
+        "fusion8-paper", vary, {"training.trials": 300_000}, seeds=8
+    ).cells
+    for cell in (floor, nearest):
+        assert not cell.within_tolerance
+        assert {"drift-down", "drift-up", "stall"} & {alarm.kind for alarm in cell.alarms}
+    for cell in sound:
+        assert set(cell.losses) == {"pd", "pf"}
+        assert cell.scores.pd.mean() == pytest.approx(0.753163, abs=0.01)
+
+
+def test_each_problem_has_its_own_reference_unless_one_is_named():
+    vary = {"nodes.A.h1.loc": [2, 4], "link.drop_rate": [0, 0.3]}
+    own = sweep("tandem", vary, {WORD_BITS: 32}, seeds=4)
+    assert not any(cell.loss.any() for cell in own.cells)
+    named = sweep("tandem", vary, {WORD_BITS: 32}, seeds=4, reference={"link.drop_rate": 0})
+    assert [cell.loss.mean() > 0 for cell in named.cells] == [False, True, False, True]
+    assert named.cells[0].optimum["pe"] > named.cells[2].optimum["pe"]
+
+
+def test_a_recommendation_must_hold_in_every_problem():
+    vary = {"training.trials": [300, 24_000], WORD_BITS: [13, 24]}
+    study = sweep("tandem", vary, {ROUNDING: "floor"}, seeds=32)
+    assert [cell.within_tolerance for cell in study.cells] == [True, True, False, True]
+    assert study.recommendation.settings == {WORD_BITS: 24}
+
+
+def test_engines_and_a_float_reference():
+    short = {"training.trials": 200}
+    core, mirror = (
+        sweep("tandem", {WORD_BITS: [8]}, short, seeds=2, engine=engine, reference="float")
+        for engine in ("core", "mirror")
+    )
+    assert mirror.cells[0].to_dict() == core.cells[0].to_dict()
+    floats = run("tandem", short, seeds=2, engine="float")
+    assert np.array_equal(core.cells[0].reference.scores.pe, floats.pe)
+
+
+def test_line_faults_cost_time_and_change_no_score(capsys):
+    options = ["--vary", "link.bit_error_rate=0,0.001", "--set", "training.trials=300"]
+    assert main(["sweep", "tandem", *options, "--link", "sim", "--seeds", "2", "--json"]) == 0
+    clean, noisy = (cell["summary"] for cell in json.loads(capsys.readouterr().out)["cells"])
+    assert clean["pe"] == noisy["pe"]
+    assert clean["link"]["retransmissions"]["mean"] == 0 < noisy["link"]["retransmissions"]["mean"]
+    assert clean["link"]["wire_seconds"]["mean"] < noisy["link"]["wire_seconds"]["mean"]
+
+
+def test_a_recording_is_scored_on_its_test_rows(recorded):
+    (cell,) = sweep(recorded(), {WORD_BITS: [10]}, seeds=3).cells
+    assert np.array_equal(cell.scores.pe, run(recorded(), {WORD_BITS: 10}, seeds=3).pe)
+
+
+def test_frames_have_a_row_for_each_cell_or_seed(study):
+    cells, seeds = study.to_frame(), study.to_frame(by_seed=True)
+    means = seeds.groupby([WORD_BITS, ROUNDING], sort=False)["loss"].mean()
+    assert cells["loss_mean"].tolist() == pytest.approx(means.tolist())
+    assert seeds["seed"].tolist() == [*range(5, 155)] * 6
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("8, 12 ,16,", [8, 12, 16]),
+        ("4..6,8..16:4", [4, 5, 6, 8, 12, 16]),
+        ("half-up,'a,b',1e-3,true", ["half-up", "a,b", 0.001, True]),
+        (
+            '{bits=8,frac=4},[[1,0.5],[9,0.1]],["]"]',
+            [{"bits": 8, "frac": 4}, [[1, 0.5], [9, 0.1]], ["]"]],
+        ),
+        ('"8","4..6"', ["8", "4..6"]),
+    ],
+)
+def test_values_are_toml_and_can_be_written_back(text, values):
+    assert parse_values(text) == values
+    assert [parse_value(value_text(value)) for value in values] == values
+    assert parse_values(",".join(map(value_text, values))) == values
+
+
+def test_impossible_combinations_are_listed_and_numpy_values_are_plain():
+    vary = {"arithmetic.threshold.bits": np.array([8, 16]), "arithmetic.threshold.frac": (4, 12)}
+    document = json.loads(json.dumps(sweep("tandem", vary, seeds=1).to_dict()))
+    assert len(document["cells"]) == 3
+    assert [list(each["settings"].values()) for each in document["skipped"]] == [[8, 12]]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ([], "needs a key to vary"),
+        (["--vary", "arithmetic.word_bit=8"], "did you mean 'word_bits'"),
+        (["--vary", "arithmetic.word_bits=8,33"], "word_bits = 33"),
+        (["--vary", "arithmetic.word_bits="], "has no values"),
+        (["--vary", "arithmetic.word_bits=16..4"], "is empty"),
+        (["--vary", "training.trials=1..999999999999"], "the limit is"),
+        (["--vary", "training.trials=1..999", "--vary", "link.seed=1..999"], "the limit is"),
+        (["--vary", "link.seed=1..99", "--seeds", "1000000"], "the limit is"),
+        (["--vary", "link.seed=1", "--vary", "link.seed=2"], "varied twice"),
+        (["--vary", "link.seed=1", "--tolerance", "nan"], "tolerance"),
+        (["--vary", "link.seed=1", "--reference", "arithmetic.word_bits=2"], "the reference"),
+        (["--vary", "arithmetic.word_bits=8", "--engine", "float"], "--reference float"),
+    ],
+)
+def test_bad_input_is_refused_with_its_cause(options, cause, capsys):
+    assert main(["sweep", "tandem", *options]) == 2
+    assert cause in capsys.readouterr().err
+
+
+def test_one_string_is_not_a_list_of_values():
+    with pytest.raises(InputError, match="list of values"):
+        node_sim.sweep("tandem", {ROUNDING: "floor"})
