@@ -1,8 +1,8 @@
 """What one window step costs on each chip: a keep-learning export beside plain float.
 
-Ours is node A of the tandem, exported at 16 bits with a 16-bit converter, from raw count to stored
-threshold. The peer is the paper's step with sqrtf (step_cost/main.c), handed its reading as a
-float. Both include their schedule, see the same trials, and are compiled with the same flags.
+Ours is node A of the tandem, exported at 16 bits, from raw count to stored threshold. The peer is
+the paper's step with sqrtf (step_cost/main.c), handed its reading as a float.
+Both include their schedule, see the same trials, and are compiled with the same flags.
 
 usage: python benchmarks/step_cost.py [BOARD ...]
 """
@@ -25,12 +25,13 @@ from node_sim.core.state import fields_of
 from node_sim.core.terms import Task
 
 MAIN = Path(__file__).with_suffix("") / "main.c"
-ADC = {"nodes.A.adc": {"bits": 16, "range": [-6, 10]}}
-# The scenario whose laws the export has, the trials before these, and how many are measured.
+# The scenario whose laws the export has, the trials before these, how many are measured, and the
+# converter's bits. Counts of fewer than 16 bits must be clipped and shifted.
 CASES = {
-    "after training": ("tandem", 2400, 2400),
-    "from trial 1": ("tandem", 0, 2400),
-    "a paper's pass": ("tandem-paper", 0, 500),
+    "after training": ("tandem", 2400, 2400, 16),
+    "10-bit counts": ("tandem", 2400, 2400, 10),
+    "from trial 1": ("tandem", 0, 2400, 16),
+    "a paper's pass": ("tandem-paper", 0, 500, 16),
 }
 M4_WITH_FPU = ("-mcpu=cortex-m4", "-mthumb", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16")
 FLAGS = ["-fno-math-errno", "-fbuiltin"]  # which let sqrtf be one instruction where it can
@@ -58,8 +59,9 @@ def measure(board, folder, labels, words, defines, **options):
     return np.array(costs[1::2]) - mark, image.flash_bytes - 8 * len(labels), final
 
 
-def compare(board, scenario, before, count, folder):
-    exported = export(node_sim.run(scenario, ADC), folder, learn=True, name="bench")
+def compare(board, scenario, before, count, bits, folder):
+    adc = {"nodes.A.adc": {"bits": bits, "range": [-6, 10]}}
+    exported = export(node_sim.run(scenario, adc), folder, learn=True, name="bench")
     network, node = exported.network, exported.network.nodes["A"]
     random = np.random.RandomState(1)
     labels = (random.rand(count) < 0.25).astype(np.uint8)

@@ -20,7 +20,12 @@
 /* The code for a count from a converter of 1 to 32 bits. A count past full scale is clipped. */
 NS_INLINE int32_t ns_code_of_count(uint32_t count, uint8_t bits) {
     const uint32_t most = UINT32_MAX >> (32 - bits);
-    return (int32_t)(((count < most ? count : most) << (32 - bits)) ^ UINT32_C(0x80000000));
+    const uint32_t held = count < most ? count : most;
+    /* An AVR shifts 32 bits one place at a time, but moves whole bytes for nothing. */
+    const uint32_t shifted = bits <= 16
+                                 ? (uint32_t)(uint16_t)((unsigned)held << ((32 - bits) & 15)) << 16
+                                 : held << (32 - bits);
+    return (int32_t)(shifted ^ UINT32_C(0x80000000));
 }
 
 /* The code for a signed reading, of which 2^bits values from `least` up are told apart. */
