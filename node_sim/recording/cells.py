@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from node_sim.rule import Floats
 
 _OTHER_MARK = {".": ",", ",": "."}
+_SWAP = str.maketrans(_OTHER_MARK)
 _TRUTH = {"true": "1", "yes": "1", "false": "0", "no": "0"}
 _GROUPED = {
     mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}([{other} '])\d{{3}}(\1\d{{3}})*([{mark}]\d*)?")
@@ -74,6 +75,12 @@ def decimal_mark(cells: Sequence[str]) -> str | None:
     return None if points == commas == 0 else "." if points >= commas else ","
 
 
+def swap_marks(texts: list[str]) -> list[str]:
+    """Points for commas, and commas for points."""
+    swapped = "\0".join(texts).translate(_SWAP).split("\0")  # far quicker than one by one
+    return swapped if len(swapped) == len(texts) else [text.translate(_SWAP) for text in texts]
+
+
 def _with_points(cells: Sequence[str]) -> list[str]:
     return [cell.replace(",", ".") for cell in cells]
 
@@ -102,10 +109,9 @@ class NumberColumn:
         self._values = array("d")
         self._in_doubt = {".": bytearray(), ",": bytearray()}  # a flag for each early row
 
-    @property
-    def kind(self) -> type:
-        """What NumPy may read the next cells as. With `object`, `parse` must see their text."""
-        if self.mark == ".":
+    def kind(self, mark: str) -> type:
+        """What a reader with this decimal mark may take the cells for. An object needs `parse`."""
+        if self.mark == mark:
             return np.float64
         return object if self.mark or self._has_marks else np.int64
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from node_sim import limits
 from node_sim.errors import InputError
-from node_sim.recording.cells import LabelCodes, NumberColumn, decimal_mark, fold
+from node_sim.recording.cells import LabelCodes, NumberColumn, decimal_mark, fold, swap_marks
 from node_sim.recording.layout import Layout, Row, find_layout
 from node_sim.rule import Floats
 
@@ -93,14 +93,22 @@ class _Collector:
 
     def add_clean(self, block: list[str], first: int) -> bool:
         """Take a block of lines if each is a good row. NumPy reads such a block much faster."""
-        kinds = {self._fields[name]: column.kind for name, column in self._columns.items()}
+        layout, columns = self._layout, self._columns
+        # NumPy knows only the decimal point, so commas change places with points for a while.
+        swaps = layout.delimiter != "," and any(column.mark == "," for column in columns.values())
+        kinds = {self._fields[name]: columns[name].kind(".,"[swaps]) for name in columns}
         if self._label is not None:
             kinds[self._label] = object
-        table = None if self._titles else self._layout.table(block, kinds)
-        if table is None:
+        lines = swap_marks(block) if swaps else block
+        if self._titles or (table := layout.table(lines, kinds)) is None:
             return False
+
+        def texts(field: int) -> list[str]:
+            cells: list[str] = table[str(field)].tolist()
+            return swap_marks(cells) if swaps else cells
+
         fields = {name: table[str(at)] for name, at in self._fields.items()}
-        cells = {name: each.tolist() for name, each in fields.items() if each.dtype == object}
+        cells = {name: texts(at) for name, at in self._fields.items() if kinds[at] is object}
         values = {
             name: column.parse(cells[name]) if name in cells else fields[name].astype(float)
             for name, column in self._columns.items()
@@ -112,7 +120,7 @@ class _Collector:
             column.keep(cells.get(name, ()), values[name], good)
         self._lines.frombytes(np.arange(first, first + len(block), dtype=np.uint32).tobytes())
         if self._label is not None:
-            self._add_labels(table[str(self._label)].tolist(), self._label)
+            self._add_labels(texts(self._label), self._label)
         return True
 
     def add(self, rows: list[Row], lines: NDArray[np.uint32]) -> None:
