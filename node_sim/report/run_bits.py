@@ -12,6 +12,7 @@ def bits(signals: list[SignalUse]) -> Picture:
     rows = -(-len(pooled) // 3)
 
     def paint(figure: Figure) -> None:
+        figure.subplots_adjust(0.06, 0.16 / rows, 0.99, 1 - 0.16 / rows, wspace=0.25, hspace=0.5)
         for index, use in enumerate(pooled, 1):
             axes = figure.add_subplot(rows, 3, index)
             total = sum(use.histogram) + use.zeros
@@ -32,4 +33,4 @@ def bits(signals: list[SignalUse]) -> Picture:
         "outside: on the left only carry or stochastic rounding keeps them, and on the right "
         "they saturate."
     )
-    return draw("bits", caption, paint, (9, 0.3 + 1.8 * rows))
+    return draw("bits", caption, paint, (9, 1.9 * rows), auto_layout=False)

@@ -72,6 +72,7 @@ def roc(result: Result, rows: Recording | None) -> Picture:
         marked.append((result.optimum["pf"], result.optimum["pd"]))
 
     def paint(figure: Figure) -> None:
+        figure.subplots_adjust(0.07, 0.12, 0.98, 0.93, wspace=0.22)
         whole, near = figure.subplots(1, 2)
         for axes in (whole, near):
             axes.plot(*network, color=COLOURS[0], label="Network")
@@ -98,4 +99,4 @@ def roc(result: Result, rows: Recording | None) -> Picture:
         f"{'on the test rows' if rows else 'exact'}, as its primary's thresholds move together, "
         "beside the best single sensors."
     )
-    return draw("roc", caption, paint, (9, 4))
+    return draw("roc", caption, paint, (9, 4), auto_layout=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
+from pydantic_core import to_json
 
 from node_sim.files import claim_folder, csv_text, write_folder
 from node_sim.result.result import ROWS_AT_ONCE, Result
@@ -42,5 +43,6 @@ def _table(result: Result) -> Iterator[bytes]:
     yield header.encode("ascii" if header.isascii() else "utf-8-sig")  # as Excel needs it
     for start in range(0, len(result.seeds), ROWS_AT_ONCE):
         columns = result.columns(slice(start, start + ROWS_AT_ONCE)).values()
-        rows = zip(*(np.asarray(column).tolist() for column in columns), strict=True)
-        yield csv_text(rows).encode()
+        rows = list(zip(*(np.asarray(column).tolist() for column in columns), strict=True))
+        # Numbers and digests read the same in JSON, whose writer is many times as fast.
+        yield to_json(rows)[2:-2].replace(b"],[", b"\r\n") + b"\r\n"

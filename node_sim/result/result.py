@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import repeat
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -74,7 +75,7 @@ class Result:
     @property
     def digests(self) -> list[str]:
         """Equal digests mean equal bits in every node."""
-        return [digest.tobytes().hex() for digest in self.runs.digests]
+        return _hex(self.runs.digests)
 
     @cached_property
     def median_seed(self) -> int:
@@ -130,10 +131,10 @@ class Result:
         for start in range(0, len(self.seeds), ROWS_AT_ONCE):
             part = slice(start, start + ROWS_AT_ONCE)
             runs = take(self.runs, part)
-            columns = runs.rule.to_dict() | runs.scores.to_dict()
-            for index, seed in enumerate(self.seeds[part]):
-                run = {"seed": seed, "trials": self.trials, **_entry(columns, index)}
-                run["digest"] = runs.digests[index].tobytes().hex()
+            seeds = self.seeds[part]
+            columns: dict[str, Any] = {"seed": seeds, "trials": [self.trials] * len(seeds)}
+            columns |= runs.rule.to_dict() | runs.scores.to_dict() | {"digest": _hex(runs.digests)}
+            for index, run in enumerate(_entries(columns)):
                 if self.recording:
                     parts = zip(self.recording["test"], runs.tests, strict=True)
                     run["test"] = [rows | test.to_dict(index) for rows, test in parts]
@@ -154,7 +155,7 @@ class Result:
         if fusion := runs.rule.fusion:
             table |= {f"weight {name}": weight for name, weight in fusion.weights.items()}
             table |= {"fusion threshold": fusion.threshold, "fusion r": fusion.r}
-        return table | {"digest": [digest.tobytes().hex() for digest in runs.digests]}
+        return table | {"digest": _hex(runs.digests)}
 
     def to_frame(self) -> Any:
         """`columns` as a pandas DataFrame, indexed by seed."""
@@ -209,8 +210,13 @@ def describe(values: Floats) -> dict[str, float]:
     return {"mean": mean, "std": std, "p5": p5, "median": median, "p95": p95}
 
 
-def _entry(columns: dict[str, Any], index: int) -> dict[str, Any]:
-    return {
-        key: _entry(column, index) if isinstance(column, dict) else column[index]
-        for key, column in columns.items()
-    }
+def _hex(digests: NDArray[np.uint8]) -> list[str]:
+    return digests.tobytes().hex(" ", digests.shape[-1]).split()
+
+
+def _entries(columns: dict[str, Any]) -> list[dict[str, Any]]:
+    """Nested columns as nested rows."""
+    lists = (
+        _entries(column) if isinstance(column, dict) else column for column in columns.values()
+    )
+    return list(map(dict, map(zip, repeat(columns), zip(*lists, strict=True))))
