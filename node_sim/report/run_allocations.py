@@ -68,7 +68,7 @@ def allocations(result: Result, rows: Recording | None) -> Picture:
 
     caption = (
         f"The allocations compared. Each point is the mean of {_SEEDS} separate trainings of that "
-        "length, in this run's arithmetic. The Bayes rule seeks least error, and ignores the "
-        "false-alarm target."
+        "length, in this run's arithmetic and over perfect links. The Bayes rule seeks least "
+        "error, and ignores the false-alarm target."
     )
     return draw("allocations", caption, paint, (9, 3.7))

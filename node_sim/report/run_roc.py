@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from matplotlib.figure import Figure
 
+from node_sim.radio import Radio
 from node_sim.recording import Recording, score_part
 from node_sim.report.figures import COLOURS, INK, MUTED, Picture, draw, label
 from node_sim.result import Result
@@ -20,10 +21,11 @@ _POINTS = 161
 def network_curve(result: Result, rows: Recording | None) -> Floats:
     """(P_F, P_D) of the median run, as its primary's thresholds all move together."""
     scenario, rule = result.scenario, _shifted(result)
+    radio = Radio.when_deployed(scenario.link)
     if rows is None:
-        scores = score(scenario, rule)
+        scores = score(scenario, rule, radio)
         return np.array([scores.pf, scores.pd])
-    tests = [score_part(scenario, rule, part) for part in rows.tests]
+    tests = [score_part(scenario, rule, part, radio) for part in rows.tests]
     tp, fp, tn, fn = np.sum([[test.tp, test.fp, test.tn, test.fn] for test in tests], 0)
     return np.array([fp / (fp + tn), tp / (tp + fn)])
 

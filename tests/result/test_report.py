@@ -95,9 +95,10 @@ def test_allocations_approach_their_exact_limits():
     assert ends["Bayes rule"][2] > 0.11
 
 
+@pytest.mark.parametrize("flip_rate", [0, 0.05])
 @pytest.mark.parametrize("name", ["tandem", "fusion8"])
-def test_the_roc_passes_through_the_operating_point(name):
-    result = run(name)
+def test_the_roc_passes_through_the_operating_point(name, flip_rate):
+    result = run(name, {"link.flip_rate": flip_rate})
     pf, pd = network_curve(result, None)[:, ::-1]
     assert np.interp(result.pf, pf, pd) == pytest.approx(result.pd, abs=1e-9)
     pf, pd = sensor_curve(result, None, result.scenario.sensors[0])
