@@ -9,8 +9,9 @@ from matplotlib.figure import Figure
 from node_sim.report import study_plots as plots
 from node_sim.report.figures import Picture, draw
 from node_sim.report.page import render_page
+from node_sim.report.study_layout import Layout
 from node_sim.studies.cell import Cell
-from node_sim.studies.grid import is_arithmetic, short_key
+from node_sim.studies.grid import is_arithmetic
 from node_sim.studies.optimization import Optimization
 from node_sim.studies.study import SCORE_NAMES, Study, option_words
 from node_sim.studies.swept import Sweep
@@ -29,13 +30,12 @@ def _pictures(study: Study) -> list[Callable[[], Picture]]:
     if isinstance(study, Optimization):
         return _search_pictures(study)
     assert isinstance(study, Sweep)
-    layout = plots.Layout.of(study.grid.axes, study.cells)
-    hidden = " and ".join(map(short_key, layout.hidden))
-    note = f" Each shows its worst cell over {hidden}." if hidden else ""
-    pictures = []
-    if not all(map(is_arithmetic, study.keys)):
-        caption = "The mean over the seeds. Bands hold the middle 90% of them." + note
-        pictures.append(_plot("scores", caption, plots.paint_scores, study, layout))
+    layout = Layout.of(study.grid.axes, study.cells)
+    pictures, note = [], layout.note
+    if others := [key for key in study.keys if not is_arithmetic(key)]:
+        across = Layout.of(study.grid.axes, study.cells, others)
+        caption = "The mean over the seeds. Bands hold the middle 90% of them." + across.note
+        pictures.append(_plot("scores", caption, plots.paint_scores, study, across))
     pictures.append(_loss(study, layout, note))
     if any(map(is_arithmetic, study.keys)):
         caption = "The same loss against what it costs, carry residues and generators included."
@@ -45,7 +45,7 @@ def _pictures(study: Study) -> list[Callable[[], Picture]]:
 
 def _search_pictures(study: Optimization) -> list[Callable[[], Picture]]:
     bits = [cell.state_bits for cell in study.cells]
-    front = plots.Layout("bits of state", None, bits, {"": dict(enumerate(study.cells))}, [])
+    front = Layout("bits of state", None, bits, {"": dict(enumerate(study.cells))}, [])
     caption = "Every choice that the search measured, and the front among them on fresh seeds."
     pictures = [
         _plot("state-bits", caption, plots.paint_state_bits, study, front),
@@ -55,7 +55,7 @@ def _search_pictures(study: Optimization) -> list[Callable[[], Picture]]:
         return pictures
     keys = study.uniform[0].settings
     axes = {key: list(dict.fromkeys(cell.settings[key] for cell in study.uniform)) for key in keys}
-    layout = plots.Layout.of(axes, study.uniform)
+    layout = Layout.of(axes, study.uniform)
     note = " Here all signals and counters have one width, as far as the search allows."
     return [pictures[0], _loss(study, layout, note), pictures[1], _heat_map(study, layout, note)]
 
@@ -63,9 +63,9 @@ def _search_pictures(study: Optimization) -> list[Callable[[], Picture]]:
 def _plot(
     name: str,
     caption: str,
-    paint: Callable[[Figure, Study, plots.Layout], None],
+    paint: Callable[[Figure, Study, Layout], None],
     study: Study,
-    layout: plots.Layout,
+    layout: Layout,
     size: tuple[float, float] = (9, 3.8),
 ) -> Callable[[], Picture]:
     return lambda: draw(
@@ -73,7 +73,7 @@ def _plot(
     )
 
 
-def _loss(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+def _loss(study: Study, layout: Layout, note: str) -> Callable[[], Picture]:
     caption = (
         f"Mean loss against {study.reference}, with its 95% confidence interval. Losses below the "
         "foot of the scale are drawn on it."
@@ -81,13 +81,13 @@ def _loss(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture
     return _plot("loss", caption + note, plots.paint_loss, study, layout)
 
 
-def _heat_map(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+def _heat_map(study: Study, layout: Layout, note: str) -> Callable[[], Picture]:
     caption = "Mean loss. Blue is below the tolerance, and bold cells hold with confidence." + note
     size = plots.heat_map_size(layout)
     return _plot("heat-map", caption, plots.paint_heat_map, study, layout, size)
 
 
-def _convergence(study: Study, layout: plots.Layout, note: str) -> Callable[[], Picture]:
+def _convergence(study: Study, layout: Layout, note: str) -> Callable[[], Picture]:
     seeds = len(study.cells[0].converged_at)
     caption = (
         f"The median over {seeds} seeds as training goes on. Bands hold the middle 80%." + note

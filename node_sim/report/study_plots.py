@@ -1,7 +1,6 @@
 """A study's plots. Margins are fixed, since automatic layout would take longer than the study."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,12 +10,12 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator
+from matplotlib.ticker import FuncFormatter, LogLocator
 
 from node_sim.report.figures import COLOURS, INK, MUTED, label, use_log_scale
+from node_sim.report.study_layout import Layout, name_ticks
 from node_sim.studies.cell import Band, Cell
-from node_sim.studies.grid import ROUNDING, WORD_BITS, short_key, value_text
-from node_sim.studies.loss import upper_bound
+from node_sim.studies.grid import ROUNDING, short_key, value_text
 from node_sim.studies.optimization import Optimization
 from node_sim.studies.study import SCORE_NAMES, Study
 
@@ -24,60 +23,14 @@ _MODES = ("carry", "floor", "stochastic", "toward-zero", "half-up", "half-even")
 _MARKERS = "osD^vxP"
 _MOST_SERIES = 14
 _MOST_PANELS = 6
-_MOST_TICKS = 24
 _MOST_WRITTEN_CELLS = 200
 _WIDE_MARGINS = {"left": 0.095, "right": 0.8, "bottom": 0.13, "top": 0.96}
-
-
-@dataclass(frozen=True)
-class Layout:
-    """Cells by two keys. Where more keys vary, the cell with the largest loss stands for all."""
-
-    x_key: str
-    series_key: str | None
-    xs: list[Any]
-    series: dict[str, dict[int, Cell]]  # by the second key's value, and the place in `xs`
-    hidden: list[str]
-
-    @classmethod
-    def of(cls, axes: dict[str, list[Any]], cells: Sequence[Cell]) -> "Layout":
-        def fitness(key: str) -> tuple[bool, ...] | tuple[bool, bool, bool, int]:
-            return len(axes[key]) > 1, key == WORD_BITS, _is_numeric(axes[key]), len(axes[key])
-
-        x_key = max(axes, key=fitness)
-        others = [key for key in axes if key != x_key and len(axes[key]) > 1]
-        series_key = ROUNDING if ROUNDING in others else next(iter(others), None)
-        xs = sorted(axes[x_key]) if _is_numeric(axes[x_key]) else axes[x_key]
-        places = {repr(x): place for place, x in enumerate(xs)}
-        names = map(value_text, axes[series_key]) if series_key else [""]
-        series: dict[str, dict[int, Cell]] = {name: {} for name in names}
-        for cell in sorted(cells, key=lambda each: upper_bound(each.summary["loss"])):
-            name = value_text(cell.settings[series_key]) if series_key else ""
-            series[name][places[repr(cell.settings[x_key])]] = cell
-        ordered = {name: dict(sorted(row.items())) for name, row in series.items()}
-        return cls(x_key, series_key, xs, ordered, [key for key in others if key != series_key])
-
-    @property
-    def x_name(self) -> str:
-        return "word length, bits" if self.x_key == WORD_BITS else label(short_key(self.x_key))
-
-    def set_x(self, axes: Axes) -> list[float]:
-        """Label the axis, and return where each value lies on it."""
-        axes.set_xlabel(self.x_name)
-        if not _is_numeric(self.xs):
-            _name_ticks(axes.xaxis, list(map(value_text, self.xs)))
-            return list(range(len(self.xs)))
-        if 0 < 30 * self.xs[0] <= self.xs[-1]:
-            use_log_scale(axes.xaxis)
-        elif all(isinstance(x, int) for x in self.xs):
-            axes.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 4, 5, 10]))
-        return self.xs
 
 
 def paint_loss(figure: Figure, study: Study, layout: Layout) -> None:
     axes = _loss_axes(figure, study)
     xs, floor = layout.set_x(axes), _floor(study)
-    for number, (name, cells) in enumerate(thinned(list(layout.series.items()), _MOST_SERIES)):
+    for number, (name, cells) in enumerate(_thinned(list(layout.series.items()), _MOST_SERIES)):
         x, style = [xs[place] for place in cells], _style(name, number)
         losses = [cell.summary["loss"] for cell in cells.values()]
         axes.plot(x, [max(loss["mean"], floor) for loss in losses], label=label(name), **style)
@@ -129,7 +82,7 @@ def paint_scores(figure: Figure, study: Study, layout: Layout) -> None:
     for axes, (title, described) in zip(panels[0], shown.items(), strict=True):
         xs = layout.set_x(axes)
         axes.set_ylabel(title)
-        for number, (name, cells) in enumerate(thinned(list(layout.series.items()), _MOST_SERIES)):
+        for number, (name, cells) in enumerate(_thinned(list(layout.series.items()), _MOST_SERIES)):
             x, style = [xs[place] for place in cells], _style(name, number)
             mean, low, high = (
                 [described(cell)[key] for cell in cells.values()] for key in ("mean", "p5", "p95")
@@ -157,10 +110,10 @@ def paint_convergence(figure: Figure, study: Study, layout: Layout) -> None:
     height = figure.get_figheight()
     margins = {"left": 0.085, "right": 0.85, "bottom": 0.5 / height, "top": 1 - 0.3 / height}
     grid = figure.add_gridspec(rows, columns, wspace=0.08, hspace=0.32, **margins)
-    places = thinned(list(range(len(layout.xs))), _MOST_SERIES)
+    places = _thinned(list(range(len(layout.xs))), _MOST_SERIES)
     shades = colormaps["viridis"](np.linspace(0, 0.9, len(places))[::-1])
     colours = dict(zip(places, shades, strict=True))
-    series = thinned(list(layout.series.items()), _MOST_PANELS)
+    series = _thinned(list(layout.series.items()), _MOST_PANELS)
     panels: dict[str, list[Axes]] = {score: [] for score in scores}
     is_excess = scores != ["pd", "pf"] and all(cell.optimum for cell in study.cells)
     for number, (name, cells) in enumerate(series):
@@ -239,8 +192,8 @@ def paint_heat_map(figure: Figure, study: Study, layout: Layout) -> None:
     axes.grid(False)
     axes.set_xlabel(layout.x_name)
     axes.set_ylabel(label(short_key(layout.series_key or "")))
-    _name_ticks(axes.xaxis, list(map(value_text, layout.xs)))
-    _name_ticks(axes.yaxis, list(layout.series))
+    name_ticks(axes.xaxis, list(map(value_text, layout.xs)))
+    name_ticks(axes.yaxis, list(layout.series))
     is_written = losses.size <= _MOST_WRITTEN_CELLS and max(losses.shape) <= 16
     for row, cells in enumerate(layout.series.values() if is_written else ()):
         for place, cell in cells.items():
@@ -260,14 +213,10 @@ def paint_heat_map(figure: Figure, study: Study, layout: Layout) -> None:
     bar.formatter = FuncFormatter(lambda value, _: f"{value:.10g}")
 
 
-def thinned(items: list[Any], most: int) -> list[Any]:
+def _thinned(items: list[Any], most: int) -> list[Any]:
     """At most so many, evenly spread, with the first and the last."""
     places = np.linspace(0, len(items) - 1, min(len(items), most)).round()
     return [items[int(place)] for place in places]
-
-
-def _is_numeric(values: list[Any]) -> bool:
-    return all(type(value) in (int, float) for value in values)
 
 
 def _floor(study: Study) -> float:
@@ -302,9 +251,3 @@ def _legend(axes: Axes, key: str | None) -> None:
     if axes.get_legend_handles_labels()[0]:
         title = label(short_key(key)) if key else None
         axes.legend(title=title, loc="upper left", bbox_to_anchor=(1.01, 1), alignment="left")
-
-
-def _name_ticks(axis: Any, names: list[str]) -> None:
-    room = 90 // max(min(len(name), 40) + 2 for name in names) if axis.axis_name == "x" else 16
-    places = range(0, len(names), -(-len(names) // min(room, _MOST_TICKS)))
-    axis.set_ticks(places, [label(names[place]) for place in places])
