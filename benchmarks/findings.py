@@ -58,7 +58,8 @@ def widest_failure(study: Sweep, mode: str) -> Cell | None:
 def cause(cell: Cell | None) -> str:
     if cell is None:
         return "none fails"
-    kinds = [finding.kind for finding in cell.alarms or cell.findings]
+    findings = cell.alarms or cell.findings
+    kinds = [each.kind for each in findings if each.kind != "small-steps-ahead"]  # a forecast
     return f"{cell.settings[WORD_BITS]}: {', '.join(kinds[:2]) or 'no finding'}"
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from node_sim.studies.judge import Judge
 from node_sim.studies.space import MOST_BITS, Move, Point, Space
 
-_UNIFORM_BITS = (4, 6, 8, 10, 12, 14, 16, 20, 24, MOST_BITS)
+_UNIFORM_BITS = (*range(4, 13), 14, 16, 20, 24, MOST_BITS)
 _NEAR, _UP = 3, 2  # rungs
 _SLACK_SHARES = (1.5, 1.2, 1.0, 0.8, 0.6, 0.3, 0.0)  # losses add only roughly
 _BEHIND = (1.3, 1.15, 1.08)  # times the best cost: after the first round, the second, and later

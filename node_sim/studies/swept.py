@@ -58,7 +58,8 @@ class Sweep(Study):
         for cell in self.cells:
             groups.setdefault(repr([cell.settings[key] for key in keys]), []).append(cell)
         worst = [max(cells, key=loss) for cells in groups.values()]
-        passing = [cell for cell in worst if cell.within_tolerance]
+        holding = [cell for cell in worst if cell.within_tolerance]
+        passing = _not_by_luck(holding, worst, keys) or holding
         cell = (
             min(passing, key=lambda c: (c.state_bits, loss(c))) if passing else min(worst, key=loss)
         )
@@ -74,8 +75,11 @@ class Sweep(Study):
             return Recommendation(None, cell, headline, reasons)
         cheapest = (
             f"At {cell.state_bits:,} bits of state, it is the cheapest here that loses at most "
-            f"{self.tolerance:g}."
+            f"{self.tolerance:g}"
         )
+        if (lucky := min(holding, key=lambda each: each.state_bits)).state_bits < cell.state_bits:
+            cheapest += f", but for {self.name_of(lucky)}, where longer words fail"
+        cheapest += "."
         return Recommendation(
             settings, cell, f"Use {settings_text(settings)}.", [cheapest, *reasons]
         )
@@ -131,3 +135,17 @@ class Sweep(Study):
             "skipped": self.grid.skipped,
             "cells": [cell.to_dict() for cell in self.cells],
         }
+
+
+def _not_by_luck(holding: list[Cell], cells: list[Cell], keys: list[str]) -> list[Cell]:
+    """Those that hold, and whose arithmetic does not fail in a longer word."""
+    if WORD_BITS not in keys:
+        return holding
+
+    def family(cell: Cell) -> str:
+        return repr([cell.settings[key] for key in keys if key != WORD_BITS])
+
+    failing = [cell for cell in cells if cell.summary["loss"]["mean"] > cell.tolerance]
+    failing.sort(key=lambda cell: cell.settings[WORD_BITS])
+    longest = {family(cell): cell.settings[WORD_BITS] for cell in failing}
+    return [cell for cell in holding if cell.settings[WORD_BITS] > longest.get(family(cell), 0)]

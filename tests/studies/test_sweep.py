@@ -45,6 +45,12 @@ def test_it_recommends_the_cheapest_cell_that_holds(study):
     assert study.fewest_bits == {"floor": 16, "carry": 9}
 
 
+def test_a_word_that_holds_only_by_losing_every_step_is_passed_over():
+    study = sweep("tandem", {WORD_BITS: [7, 10, 16]}, {ROUNDING: "half-up"}, tolerance=0.003)
+    assert [cell.within_tolerance for cell in study.cells] == [True, False, True]
+    assert study.recommendation.settings == {WORD_BITS: 16}
+
+
 def test_bits_of_state_count_the_residue(study):
     floor, carry = study.cells[2:4]
     # Two observations, and for three thresholds a word, a gain and a coupling. Six probabilities
