@@ -1,0 +1,1 @@
+"""The same trainings as a skilled user would write them, draws included."""

@@ -1,0 +1,129 @@
+"""Our own schedule and allocation: few trials, any tree and any sensor."""
+
+import numpy as np
+import pytest
+
+import node_sim
+from networks import network, normal, regular_tree, sensor
+
+
+def excess(scenario, settings=None, seeds=400, **training):
+    settings = (settings or {}) | {f"training.{key}": value for key, value in training.items()}
+    result = node_sim.run(scenario, settings, seeds=seeds)
+    assert result.trials == training.get("trials", 2400)
+    return result.runs.scores.cost.mean() - result.optimum["cost"]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "trials", "most"),
+    [
+        ("tandem", {}, 600, 0.0042),
+        ("vee", {}, 600, 0.0034),
+        ("tandem", {}, 2400, 0.0005),
+        ("vee", {}, 2400, 0.001),
+        ("tandem", {"arithmetic.word_bits": 8}, 2400, 0.002),
+        ("tandem", {"data.prior_h1": 0.01}, 24_000, 0.001),
+        ("tandem", {"training.costs.miss": 5}, 24_000, 0.001),
+        ("vee", {"training.feedback": "pivots"}, 24_000, 0.001),
+        ("tandem", {"training.window.shape": "triangle"}, 2400, 0.001),
+        ("tandem", {"training.window.shape": "epanechnikov"}, 2400, 0.001),
+        ("tandem", {"training.exchange": 300}, 24_000, 0.001),
+    ],
+)
+def test_excess_error(name, settings, trials, most):
+    assert 0 < excess(name, settings, trials=trials) <= most
+
+
+GAMMA = {"dist": "gamma", "a": 3}
+LOGNORMAL = {"dist": "lognorm", "s": 0.5}
+TREES = {
+    "chain": network(
+        0.4, A=sensor(0, 1), B=sensor(5, 3.5, "A"), C=sensor(0, 0.7, "B"), D=sensor(0, 2, "C")
+    ),
+    "four inputs": network(
+        0.3,
+        **{name: sensor(0, gap) for name, gap in zip("ABCD", (1, -1.5, 0.8, 2), strict=True)},
+        E=sensor(0, 1.2, *"ABCD"),
+    ),
+    "seven": regular_tree(7, 2, 1.2),
+    "skewed": network(
+        A=sensor(GAMMA, GAMMA | {"scale": 2.5}),
+        B=sensor(LOGNORMAL | {"scale": 2}, LOGNORMAL),
+        C=sensor({"dist": "rayleigh"}, {"dist": "rayleigh", "scale": 2.5}, "A", "B"),
+    ),
+    "Bayes centre": network(
+        A=sensor(0, 2), B=sensor(0, -1.5), C=sensor(0, 1.7), F={"inputs": ["A", "B", "C"]}
+    ),
+    "awkward units": network(
+        A=sensor(normal(101_325, 12), normal(101_301, 12), adc={"range": [100_600, 102_100]}),
+        B=sensor(normal(0.003, 1e-4), normal(0.0032, 1e-4), "A"),
+    ),
+    "useless input": network(A=sensor(0, 0), B=sensor(0, 2, "A")),
+    "useless reader": network(A=sensor(0, 2), B=sensor(0, 0, "A")),
+}
+
+
+@pytest.mark.parametrize("tree", TREES)
+@pytest.mark.parametrize(("trials", "most"), [(2400, 0.004), (24_000, 0.001)])
+def test_other_trees(tree, trials, most):
+    assert excess(TREES[tree], seeds=128, trials=trials) <= most
+
+
+def test_more_trials_are_never_worse():
+    errors = [excess("tandem", seeds=32, trials=10**power) for power in range(2, 8)]
+    assert errors == sorted(errors, reverse=True)
+
+
+def test_a_wide_tree_stays_stable():
+    tree = regular_tree(100, 4, 0.5)
+    early, late = (excess(tree, seeds=32, trials=trials) for trials in (2400, 24_000))
+    assert late < early < 0.03
+
+
+def test_a_thousand_nodes_beat_one():
+    alone = node_sim.solve(regular_tree(1, 2, 1)).optimum.pe
+    assert node_sim.run(regular_tree(1000, 2, 1)).pe[0] < alone / 20
+
+
+def test_a_table_that_spells_out_a_law_gives_its_bits():
+    def digests(step):
+        return node_sim.run("tandem", {"training.step": step}, seeds=3).digests
+
+    constant = digests({"gain": 0.02, "power": 0})
+    assert digests({"table": [[1, 0.02], [700, 0.02]]}) == constant
+    assert digests({"table": [[1, 0.02], [2000, 0.01]]}) != constant
+
+
+@pytest.mark.parametrize(
+    ("trials", "pd", "pf_error"), [(3000, 0.83, 0.005), (300_000, 0.845, 0.002)]
+)
+def test_the_learned_allocation(trials, pd, pf_error):
+    result = node_sim.run(
+        "fusion8", {"training.trials": trials}, seeds=400 if trials < 10**5 else 96
+    )
+    assert result.pd.mean() >= pd
+    assert result.pf.mean() == pytest.approx(0.1, abs=pf_error)
+    assert trials < 10**5 or np.mean(abs(result.pf - 0.1) < 0.01) >= 0.9
+
+
+@pytest.mark.parametrize(
+    ("alpha", "gaps"),
+    [
+        (0.01, [2, -1, 1.5, 0.5]),
+        (0.05, [0.5, 0.7, 0.9, 1.1, 1.3, 0]),
+        (0.2, [1.5, 0.5]),
+        (0.1, [0.5] * 32),
+    ],
+)
+def test_the_learned_allocation_for_other_sensors(alpha, gaps):
+    sensors = {f"S{number}": sensor(0, gap) for number, gap in enumerate(gaps)}
+    training = {"algorithm": "np", "false_alarm": alpha, "trials": 30_000}
+    result = node_sim.run(network(0.5, training, **sensors, F={"inputs": list(sensors)}), seeds=96)
+    assert result.pf.mean() == pytest.approx(alpha, rel=0.1)
+    assert result.pd.mean() > result.optimum["pd"] - 0.03
+
+
+@pytest.mark.parametrize("name", ["tandem", "fusion8", "fusion8-paper"])
+@pytest.mark.parametrize("trials", [1, 2, 25, 257])
+def test_every_trial_is_counted(name, trials):
+    assert node_sim.run(name, {"training.trials": trials}).trials == trials

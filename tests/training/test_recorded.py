@@ -1,0 +1,76 @@
+"""Training on recordings."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import node_sim
+from node_sim.training.plan import plan_training
+
+OCCUPANCY = Path(__file__).parents[3] / "shared" / "data" / "occupancy"
+
+
+def recorded(path, labels, reader="main", **columns):
+    table = np.column_stack([labels, *columns.values()])
+    np.savetxt(path, table, "%.8g", ",", header=",".join(["y", *columns]), comments="")
+    nodes = {name: {"column": name} for name in columns}
+    nodes[reader]["inputs"] = [name for name in columns if name != reader]
+    return node_sim.Scenario.from_dict({"data": {"file": path, "label": "y"}, "nodes": nodes})
+
+
+@pytest.fixture
+def labels():
+    return np.random.default_rng(1).random(6000) < 0.3
+
+
+@pytest.mark.skipif(
+    not OCCUPANCY.is_dir(), reason="the public recordings are not beside this checkout"
+)
+def test_occupancy():
+    tests = [OCCUPANCY / "datatest.txt", OCCUPANCY / "datatest2.txt"]
+    nodes = {
+        "t": {"column": "Temperature"},
+        "co2": {"column": "CO2"},
+        "light": {"column": "Light", "inputs": ["t", "co2"]},
+    }
+    data = {"file": OCCUPANCY / "datatraining.txt", "test": tests, "label": "Occupancy"}
+    result = node_sim.run(node_sim.Scenario.from_dict({"data": data, "nodes": nodes}), seeds=128)
+    first, second = (test.accuracy for test in result.runs.tests)
+    assert first.mean() >= 0.975 and second.mean() >= 0.985
+    assert min(first.min(), second.min()) >= 0.97
+
+
+@pytest.mark.parametrize("reader", ["main", "odd"])
+@pytest.mark.parametrize("constant", [0, 7.5, -101_325])
+def test_a_constant_sensor_does_no_harm(tmp_path, labels, constant, reader):
+    main = np.random.default_rng(2).normal(2 * labels)
+    odd = np.full(len(labels), constant)
+    result = node_sim.run(
+        recorded(tmp_path / "log.csv", labels, reader, odd=odd, main=main), seeds=32
+    )
+    alone = next(b for b in result.recording["baselines"][0] if b.get("node") == "main")
+    assert result.pe.mean() < alone["pe"] + 0.01
+
+
+@pytest.mark.parametrize("reader", ["main", "switch"])
+@pytest.mark.parametrize("levels", [(0, 1), (5, 0)])
+def test_a_binary_sensor_is_used(tmp_path, labels, levels, reader):
+    random = np.random.default_rng(3)
+    switch = np.take(levels, labels ^ (random.random(len(labels)) < 0.1))
+    main = random.normal(2 * labels)
+    scenario = recorded(tmp_path / "log.csv", labels, reader, switch=switch, main=main)
+    # Either alone errs on a tenth of the rows or more. The best rule of the two errs on 6% to 8%.
+    assert node_sim.run(scenario, seeds=32).pe.mean() < 0.09
+
+
+def test_each_pass_visits_every_training_row_once(tmp_path, labels):
+    scenario = recorded(tmp_path / "log.csv", labels, main=np.arange(len(labels)))
+    plan = plan_training(scenario)
+    rows = plan.recording.train
+    codes = plan.source.codes(range(5, 7), 0, 2 * rows.rows, 0).reshape(4, -1)
+    expected = np.sort(plan.converters["main"].code(rows.readings["main"]))
+    assert plan.trials % rows.rows == 0
+    assert (np.sort(codes) == expected).all()
+    assert len({order.tobytes() for order in codes}) == 4
+    assert abs(np.corrcoef(codes[0, :-1], codes[0, 1:])[0, 1]) < 0.06
