@@ -93,7 +93,7 @@ class Tree:
     def downward(self) -> list[int]:
         return [node for depth in self.depths for node in depth]
 
-    def exchange(self, alone: Set[int] = frozenset()) -> Instructions:
+    def exchange(self, alone: Set[int] = frozenset()) -> tuple[Operate, ...]:
         """Estimates go up to the primary, and sensitivities come down. Then each node couples.
 
         The nodes in `alone` hear nothing from their readers, and take a neutral sensitivity.
@@ -111,7 +111,7 @@ class Tree:
                     break
         return set(heads[1:])
 
-    def _estimates(self) -> Instructions:
+    def _estimates(self) -> tuple[Operate, ...]:
         steps = []
         for node in self.upward():
             if node == self.centre:
@@ -122,7 +122,7 @@ class Tree:
                 steps.append(Operate(node, Operation.GIVE_ESTIMATE, 0, node))
         return tuple(steps)
 
-    def _sensitivities(self, alone: Set[int]) -> Instructions:
+    def _sensitivities(self, alone: Set[int]) -> tuple[Operate, ...]:
         steps = []
         for node in self.downward():
             if node in alone:

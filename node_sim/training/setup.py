@@ -27,9 +27,9 @@ class Setup:
 
 
 def setup_for(
-    scenario: Scenario, name: str, teaching: Teaching, converter: Converter | None
+    scenario: Scenario, node: Node, teaching: Teaching, converter: Converter | None
 ) -> Setup:
-    node, window = scenario.nodes[name], scenario.training.window
+    window = scenario.training.window
     options = options_for(
         scenario.arithmetic,
         teaching.role,

@@ -45,19 +45,22 @@ class Sequential(Method):
             for node in tree.sensors
             for slot in range(2 ** len(tree.inputs[node]))
         ]
+        # Calibrating overwrites the counters, so the first messages must leave before it.
+        messages = tuple(step for step in tree.exchange() if step.operation != Operation.COUPLE)
+        calibrate = operate_at(tree.nodes, Operation.COUPLE, 1)
         yield Stage(self._counting(Task.CALIBRATE), training.count_trials)
-        yield Stage(operate_at(tree.nodes, Operation.COUPLE, 1) + self._starts())
-        has_counted = tree.centre is None and all(
+        yield Stage(messages + calibrate + self._starts())
+        is_coupled = tree.centre is None and all(
             self.scenario.nodes[name].start for name in self.scenario.sensors
         )
         for _ in range(training.cycles):
             for threshold in passes:
-                yield from (exchange,) if has_counted else (empty, count, exchange)
-                has_counted = False
+                yield from () if is_coupled else (empty, count, exchange)
                 yield from threshold
+                is_coupled = False
             if tree.centre is not None:
                 yield from (empty, count, exchange)
-                has_counted = True
+                is_coupled = True
             yield CHECKPOINT
 
     def _counting(self, also: Task) -> Instructions:
