@@ -56,7 +56,9 @@ def render(network: Network) -> dict[str, bytes]:
 
 
 def _licence() -> bytes:
-    return (distribution("node-sim").read_text("licenses/LICENSE") or "MIT\n").encode()
+    text = distribution("node-sim").read_text("licenses/LICENSE")
+    assert text, "every wheel has it"
+    return text.encode()
 
 
 def _capacity(network: Network) -> dict[str, int]:
