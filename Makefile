@@ -7,7 +7,7 @@ TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core
 	openocd chromium g++ cmake
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: wired setup test lint toolchains
+.PHONY: demo wired setup test lint toolchains
 
 # An editable install runs stale C until it is installed again.
 setup: .venv/installed
@@ -15,6 +15,13 @@ setup: .venv/installed
 	test -d .venv || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test]'
 	touch $@
+
+# Both published experiments over simulated serial lines, then a sweep of word lengths.
+demo: setup
+	$(BIN)/node-sim run tandem-paper --link sim
+	$(BIN)/node-sim run fusion8-paper --link sim
+	$(BIN)/node-sim sweep tandem-paper --vary arithmetic.word_bits=6,8,10,12,16 \
+		--vary arithmetic.rounding=floor,carry --seeds 256 --out demo --overwrite
 
 test: setup
 	$(BIN)/pytest -n auto

@@ -46,7 +46,8 @@ def tree_errors(cases):
 
 def describe_trees(errors):
     return "   ".join(
-        f"median {np.median(each):.5f} worst {each.max():.4f} within {limit}: {np.mean(each <= limit):4.0%}"
+        f"median {np.median(each):.5f} worst {each.max():.4f} "
+        f"within {limit}: {np.mean(each <= limit):4.0%}"
         for each, limit in zip(errors.T, (0.004, 0.001), strict=True)
     )
 

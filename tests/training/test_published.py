@@ -22,8 +22,10 @@ def test_the_papers_schedule_ends_near_the_optimum(name, trials, least, most):
 def test_long_passes_follow_successive_approximation():
     long = {"pass_trials": 100_000, "count_trials": 100_000, "cycles": 1, "passes": 2}
     settings = {f"training.{key}": value for key, value in long.items()}
-    # The paper's laws take for ever to forget a restart three deviations away.
-    scenario = node_sim.load("tandem-paper", settings | {"nodes.B.restart": [3.3, 1.6]})
+    # The paper's own laws forget where a pass began too slowly to show its limit.
+    settings["training.step"] = {"gain": 40, "offset": 300, "power": 0.8}
+    settings["training.window"] = {"width": 2, "power": 0.2}
+    scenario = node_sim.load("tandem-paper", settings)
     (exact,) = successive_approximation(scenario, 1)
     rule = node_sim.run(scenario, seeds=64).rule
     for name, thresholds in exact.thresholds.items():
