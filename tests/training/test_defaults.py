@@ -127,3 +127,8 @@ def test_the_learned_allocation_for_other_sensors(alpha, gaps):
 @pytest.mark.parametrize("trials", [1, 2, 25, 257])
 def test_every_trial_is_counted(name, trials):
     assert node_sim.run(name, {"training.trials": trials}).trials == trials
+
+
+def test_a_long_learned_allocation_does_not_oscillate():
+    result = node_sim.run("fusion8", {"training.trials": 10_000_000}, seeds=4)
+    assert result.pd.min() > 0.847

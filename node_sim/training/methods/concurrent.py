@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from node_sim.core.terms import Feature, Operation, Role, Task
-from node_sim.training.methods.method import Method, growing
+from node_sim.training.methods.method import Method
 from node_sim.training.schedule import (
     CHECKPOINT,
     Instructions,
@@ -19,13 +19,15 @@ from node_sim.training.teaching import Decay, Teaching
 STEP = Decay(1.1, offset=1000, power=0.55)
 WINDOW = Decay(4.5, offset=100, power=0.25)
 MOST_GAIN = 0.5
-ENOUGH = 192
+ENOUGH = 160
 CENTRE_ENOUGH = 80
 FIRST_EXCHANGE = 24  # trials between exchanges, at first; one frame holds them
 EXCHANGES = 3  # for each halving of the counters
 FORGETTING = 0.4  # the counters are halved whenever the trials have grown by this share
+FORGETTING_FALLS_FROM, FORGETTING_POWER = 2400, 0.3
 # Nodes side by side all correct the same error at once, and too many of them overshoot.
 WIDEST = 12
+_CHECKPOINT_GROWTH = 1.25
 
 
 class Concurrent(Method):
@@ -60,11 +62,16 @@ class Concurrent(Method):
         yield Stage(run_at(tree.sensors, Task.CALIBRATE), first)
         yield Stage(operate_at(tree.sensors, Operation.COUPLE))
         yield CHECKPOINT
-        for length in growing(first, trials, FORGETTING, FIRST_EXCHANGE):
+        done = recorded = first
+        while done < trials:
+            length = min(_memory(done), trials - done)
             yield halve
             every = self.scenario.training.exchange or max(-(-length // EXCHANGES), FIRST_EXCHANGE)
             yield from repeat(tasks, exchange, every, length)
-            yield CHECKPOINT
+            done += length
+            if done >= _CHECKPOINT_GROWTH * recorded or done == trials:
+                recorded = done
+                yield CHECKPOINT
 
     def _tasks(self, at_centre: Task) -> Instructions:
         tree = self.tree
@@ -83,3 +90,13 @@ class Concurrent(Method):
             *run_at(sensors, observe | Task.LEARN | Task.DECIDE),
             Run(tree.centre, observe | at_centre),
         )
+
+
+def _memory(trials: int) -> int:
+    """How many more trials pass until the counters are halved.
+
+    Thresholds respond ever faster, measured against the trials so far. Counters that did not would
+    lag behind them, and the network would oscillate.
+    """
+    share: float = FORGETTING * min((trials / FORGETTING_FALLS_FROM) ** -FORGETTING_POWER, 1)
+    return max(round(share * trials / FIRST_EXCHANGE), 1) * FIRST_EXCHANGE
