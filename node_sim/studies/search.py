@@ -8,8 +8,10 @@ formats serve them well.
 
 import math
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
+from node_sim.studies.cost import state_bits
 from node_sim.studies.judge import Judge
 from node_sim.studies.space import MOST_BITS, Move, Point, Space
 
@@ -17,6 +19,8 @@ _UNIFORM_BITS = (*range(4, 13), 14, 16, 20, 24, MOST_BITS)
 _NEAR, _UP = 3, 2  # rungs
 _SLACK_SHARES = (1.5, 1.2, 1.0, 0.8, 0.6, 0.3, 0.0)  # losses add only roughly
 _BEHIND = (1.3, 1.15, 1.08)  # times the best cost: after the first round, the second, and later
+_MOST_CHANGED, _MOST_NEIGHBOURS = 3, 200
+_ENUMERATION_SHARE = 10  # looking around stops at one such part of all the points
 
 
 class _Change(NamedTuple):
@@ -48,6 +52,27 @@ def search(space: Space, judge: Judge, tell: Callable[[float], object]) -> None:
         most = min(bits.values()) * _BEHIND[min(rounds, len(_BEHIND) - 1)]
         active = [mode for mode in best if best[mode] != before.get(mode) and bits[mode] <= most]
         rounds += 1
+    _look_around(space, judge)
+
+
+def _look_around(space: Space, judge: Judge) -> None:
+    """Errors can cancel, so a change of several widths may pass where each alone fails."""
+    most = min(space.size // _ENUMERATION_SHARE, len(judge.estimates) + _MOST_NEIGHBOURS)
+    widths = 1
+    while widths <= _MOST_CHANGED and len(judge.estimates) < most and (best := _best(judge, space)):
+        least = min(map(judge.price, best.values()))[0]
+        cheaper = (
+            point
+            for centre in sorted(best.values(), key=judge.price)
+            if judge.price(centre)[0] <= least * _BEHIND[-1]
+            for point in space.neighbours(centre, widths)
+            if point not in judge.estimates
+            and judge.admits(point)
+            and state_bits(judge.plan(point)) < least
+        )
+        judge.measure(list(islice(cheaper, most - len(judge.estimates))))
+        has_gained = any(judge.price(point)[0] < least for point in _best(judge, space).values())
+        widths = 1 if has_gained else widths + 1
 
 
 def _starts(space: Space, judge: Judge) -> dict[str, Point]:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
+from itertools import combinations, product
 from typing import Any, NamedTuple, get_args
 
 from node_sim.errors import InputError
@@ -146,6 +146,18 @@ class Space:
             if wider + shorter < point.threshold + point.residue_bits
         ]
         return list(axes.values())
+
+    def neighbours(self, point: Point, widths: int) -> Iterator[Point]:
+        """Those in which so many widths are one rung away, at least one of them down."""
+        ladders = self.ladders_for(point.rounding)
+        for names in combinations(_WIDTHS, widths):
+            for ways in product((-1, 1), repeat=widths):
+                places = {
+                    name: ladders[name].index(getattr(point, name)) + way
+                    for name, way in zip(names, ways, strict=True)
+                }
+                if -1 in ways and all(0 <= at < len(ladders[name]) for name, at in places.items()):
+                    yield point.after({name: ladders[name][at] for name, at in places.items()})
 
     def translations(self, point: Point) -> Iterator[Point]:
         """The point in every mode, with its threshold's and residue's bits shared out anew."""
