@@ -76,7 +76,8 @@ class Optimization(Study):
         if self.answer is None:
             reasons.insert(0, f"The nearest choice has {cell.state_bits:,} bits of state.")
             reasons.append("Raise the tolerance, allow wider words, or give more seeds.")
-            headline = f"The tolerance of {self.tolerance:g} cannot be met."
+            headline = f"The tolerance of {self.tolerance:g} cannot be met"
+            headline += ": no answer held on fresh seeds." if self.rejected else "."
             return Recommendation(None, cell, headline, reasons)
         if any(each.within_tolerance and each.state_bits < cell.state_bits for each in self.cells):
             reasons.append("Cheaper choices were too near the tolerance on the search's seeds.")
@@ -84,6 +85,11 @@ class Optimization(Study):
             reasons.append(
                 f"Its loss includes what its nodes report ({', '.join(kinds)}), but leaves no "
                 "margin for other data."
+            )
+        if "stall" in kinds:
+            reasons.append(
+                "Its learning stalls, so it leans on calibration, which suits only readings that "
+                "are nearly Gaussian. To keep learning, --set arithmetic.rounding=carry."
             )
         reasons.append(f"It holds for {cell.trials:,} trials. Longer training may need more bits.")
         headline = (

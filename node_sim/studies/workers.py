@@ -47,11 +47,13 @@ def dask_cluster(address: str) -> Iterator[Workers]:
     """The scheduler gives a dead worker's tasks to another. Workers need none of our files."""
     try:
         from distributed import Client, KilledWorker
+        from distributed.comm import get_address_host_port
     except ImportError:
         raise InputError("a scheduler needs Dask: pip install 'node-sim[dask]'") from None
     try:
+        get_address_host_port(address)  # a client with a bad address hangs as it closes
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except ValueError as error:
+    except (ValueError, NotImplementedError) as error:
         raise InputError(f"{address!r} is not like tcp://HOST:8786 ({error})") from None
     except OSError:
         raise NodeSimError(

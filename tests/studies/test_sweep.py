@@ -163,6 +163,7 @@ def test_impossible_combinations_are_listed_and_numpy_values_are_plain():
         (["--vary", "training.trials=1..999", "--vary", "link.seed=1..999"], "the limit is"),
         (["--vary", "link.seed=1..99", "--seeds", "1000000"], "the limit is"),
         (["--vary", "link.seed=1", "--vary", "link.seed=2"], "varied twice"),
+        (["--vary", "link.seed=1", "--scheduler", "foo://127.0.0.1:1"], "tcp://HOST:8786"),
         (["--vary", "link.seed=1", "--tolerance", "nan"], "tolerance"),
         (["--vary", "link.seed=1", "--reference", "arithmetic.word_bits=2"], "the reference"),
         (["--vary", "arithmetic.word_bits=8", "--engine", "float"], "--reference float"),
