@@ -15,10 +15,10 @@ from pathlib import Path
 import numpy as np
 
 import node_sim
+from node_host import export
 from node_host.boards.build import build_program
 from node_host.boards.cost import Meter, cost_unit
 from node_host.boards.description import load_board
-from node_host.export import export
 from node_sim.core.native import CoreNode
 from node_sim.core.node import Block
 from node_sim.core.state import fields_of

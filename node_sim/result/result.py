@@ -19,6 +19,7 @@ from node_sim.result.runs import Runs, take
 from node_sim.rule import Floats, Rule
 from node_sim.scenario import Scenario
 from node_sim.theory import Scores
+from node_sim.training.deciding import decide_in_core
 from node_sim.training.setup import Setup
 
 if TYPE_CHECKING:
@@ -101,7 +102,7 @@ class Result:
     def decide(
         self, readings: Mapping[str, ArrayLike] | ArrayLike | str | Path, seed: int | None = None
     ) -> NDArray[np.uint8]:
-        """The network's bit for each row, by one run's rule; by default the median run's.
+        """The bit that one run's export gives for each row; by default the median run's.
 
         Give a CSV file; arrays or a DataFrame, by node or by column; or an array [row][sensor],
         with the sensors in the order in which the scenario lists them.
@@ -110,6 +111,8 @@ class Result:
             columns, _ = read_readings(self.scenario, readings)
         else:
             columns = columns_of(self.scenario, readings)
+        if self.scenario.centre and self.engine != "float":  # the rule leaves its ties to chance
+            return decide_in_core(self.scenario, self.setups, self.state_of(seed), columns)
         return decide(self.scenario, self.rule_of(seed), columns)
 
     def summary(self) -> dict[str, Any]:

@@ -10,8 +10,8 @@ import pytest
 
 from cross_tools import need_board, need_tool
 from exports import run_on_pc, trained
+from node_host import export, load_export, verify_export
 from node_host.cli.main import main
-from node_host.export import export, load_export, verify_export
 from node_sim import Scenario, load_result, run
 from node_sim.result.storage import encode, stored_nodes
 

@@ -17,16 +17,17 @@ from exports import (
     sensor,
     trained,
 )
+from node_host import export
 from node_host.boards.build import build_program
 from node_host.boards.emulate import console
 from node_host.boards.tools import installed
-from node_host.export import export
-from node_host.export.requests import Ask
-from node_host.export.selftest import self_test_vectors
+from node_host.exporting.requests import Ask
+from node_host.exporting.selftest import self_test_vectors
 from node_sim import Scenario, run
 from node_sim.core.native import CoreNode
 from node_sim.core.state import fields_of
 from node_sim.core.terms import Task
+from node_sim.recording import decide
 from node_sim.training.executor import execute
 from node_sim.training.plan import plan_training
 from node_sim.training.schedule import Stage, run_at
@@ -136,17 +137,19 @@ def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, t
     )
     given = " ".join(map(repr, values.ravel().tolist()))
     bits = [int(bit) for bit in run_on_pc([main], [exported], tmp_path, given=given)]
-    assert bits == exported.decide(values).tolist()
+    assert bits == result.decide(values).tolist() == exported.decide(values).tolist()
     assert 0.1 < np.mean(bits) < 0.9
-    expected, rule = result.decide(values), result.rule_of()
+    rule = result.rule_of()
+    in_order = dict(zip(sensors, values.T, strict=True))
+    unlike_the_rule = np.array(bits) != decide(result.scenario, rule, in_order)
     if scenario == "sigmoid":  # its ties are random
         fires = [
-            rule.polarity[name] * (values[:, n] - rule.thresholds[name]) > 0
-            for n, name in enumerate("AB")
+            rule.polarity[name] * (in_order[name] - rule.thresholds[name]) > 0 for name in "AB"
         ]
         sums = fires[0] * rule.fusion.weights["A"] + fires[1] * rule.fusion.weights["B"]
-        expected = np.where(sums == rule.fusion.threshold, bits, expected)
-    assert bits == expected.tolist()
+        assert unlike_the_rule.any()
+        unlike_the_rule &= sums != rule.fusion.threshold
+    assert not unlike_the_rule.any()
 
 
 def test_ties_alarm_at_the_trained_rate(tmp_path):

@@ -6,10 +6,10 @@ import pytest
 from arduino import OUTPUT, TICK, build_sketch, chip_pin, wired_unos
 from cross_tools import need_board
 from exports import run_on_pc, trained
+from node_host import Wiring, export, verify_export
 from node_host.boards.emulate import emulate
 from node_host.boards.simavr import Avr
-from node_host.export import export, verify_export
-from node_host.export.wiring import pins_of
+from node_host.exporting.wiring import pins_of
 from node_sim.errors import NodeSimError
 
 BEGIN = "Serial.begin(115200);"
@@ -112,10 +112,10 @@ def test_verify_replays_through_the_replay_sketch_on_a_port(tmp_path):
     elf, data = build_sketch(exported.folder, "Replay", tmp_path), tmp_path / "rows.csv"
     data.write_text("A,B,C\n" + "".join(f"{x},{1 - x},{x}\n" for x in np.linspace(-6, 8, 40)))
     with emulate(need_board("uno"), elf) as url:
-        evidence = verify_export(exported, data=data, ports={"C": url})
+        evidence = verify_export(exported, data=data, wiring=Wiring(ports={"C": url}))
         assert evidence and evidence.nodes["C"].calls == 41
         assert evidence.nodes["C"].build["port"] == url
         assert evidence.nodes["C"].build["compiler"][0].isdigit()
         other = export(trained("narrow"), tmp_path / "other")
         with pytest.raises(NodeSimError, match="another export"):
-            verify_export(other, data=data, ports={"C": url})
+            verify_export(other, data=data, wiring=Wiring(ports={"C": url}))

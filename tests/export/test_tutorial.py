@@ -11,8 +11,8 @@ import pytest
 
 from arduino import wired_unos, wires_in
 from cross_tools import need_tool
+from node_host import load_export
 from node_host.cli.main import main
-from node_host.export import load_export
 from node_sim import load_result
 from node_sim.recording import load_recording
 

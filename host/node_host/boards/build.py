@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from node_host.boards.description import Board
+from node_host.boards.description import Board, load_board
 from node_host.boards.image import Elf
 from node_host.boards.stack import worst_case_stack
 from node_host.boards.tools import cached, find_tool, fingerprint, installed, run_tool
@@ -64,8 +64,13 @@ class Image:
         return self.contents.static_bytes + self.stack_bytes
 
 
-def build_firmware(board: Board) -> Image:
-    """The node's firmware: the core, the shared main loop and the board's port."""
+def build_firmware(board: Board | str | Path) -> Image:
+    """The node's firmware: the core, the shared main loop and the board's port.
+
+    >>> build_firmware("uno").hex.name
+    'uno.hex'
+    """
+    board = board if isinstance(board, Board) else load_board(board)
     core = installed("csrc", "core")
     image = build_program(
         board,

@@ -119,6 +119,7 @@ class Board(Table):
 
 
 def board_names() -> list[str]:
+    """The built-in boards."""
     return sorted(path.stem for path in installed("hw_configs").glob("*.toml"))
 
 

@@ -7,7 +7,6 @@ from cyclopts import Parameter
 
 from node_host.boards.build import Image, build_firmware
 from node_host.boards.cost import cost_unit
-from node_host.boards.description import load_board
 from node_host.cli.options import JsonOption
 from node_host.cli.output import print_json, print_line, print_table
 from node_sim.files import write_files
@@ -36,7 +35,7 @@ def build(
     cost
         Also train on the image in an emulator, and count each operation's cycles or instructions.
     """
-    image = build_firmware(load_board(board))
+    image = build_firmware(board)
     files = {"elf": image.elf, "hex": image.hex, "bin": image.bin}
     if out is not None:
         write_files({out / path.name: path.read_bytes() for path in files.values()})

@@ -1,7 +1,7 @@
 """`node-sim verify` on an export."""
 
 from node_host.cli.output import plain, print_json, print_line, print_table
-from node_host.export.evidence import Checked, Evidence
+from node_host.exporting.evidence import Checked, Evidence
 from node_sim.errors import NodeSimError
 
 

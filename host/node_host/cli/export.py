@@ -5,10 +5,10 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from node_host import export as exporting
+import node_host
 from node_host.cli.options import JsonOption, OverwriteOption
 from node_host.cli.output import print_json, print_line, print_table
-from node_host.export.scale import Scale
+from node_host.exporting.scale import Scale
 
 
 def export(
@@ -39,7 +39,7 @@ def export(
     name
         The start of every C name; by default the scenario's name.
     """
-    done = exporting.export(result, out, seed=seed, learn=learn, name=name, overwrite=overwrite)
+    done = node_host.export(result, out, seed=seed, learn=learn, name=name, overwrite=overwrite)
     network = done.network
     nodes = network.nodes.values()
     if json:

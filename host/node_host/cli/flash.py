@@ -6,7 +6,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from node_host.boards.build import build_firmware
-from node_host.boards.description import load_board
 from node_host.boards.flash import plan_flash
 from node_host.cli.build import BoardArgument
 from node_host.cli.options import JsonOption
@@ -39,7 +38,7 @@ def flash(
     dry_run
         Print the command, and leave the board alone.
     """
-    image = build_firmware(load_board(board))
+    image = build_firmware(board)
     plan = plan_flash(image, port, method, drive, dry_run=dry_run)
     if not json:
         print_line(plan)

@@ -4,11 +4,8 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
-from node_host.links.serving import LOOPBACK, serve_pty, serve_tcp
-from node_host.links.virtual import VirtualBoard
+import node_host
 from node_host.protocol.frames import LONGEST_FRAME
-from node_host.protocol.greeting import SMALLEST_BUFFER
-from node_sim.errors import InputError
 
 
 def serve(
@@ -30,14 +27,4 @@ def serve(
     buffer
         The receive buffer that the node advertises, in bytes. An Uno has 63.
     """
-    if pty and tcp is not None:
-        raise InputError("Give --tcp or --pty, not both.")
-    if not SMALLEST_BUFFER <= buffer <= LONGEST_FRAME:
-        raise InputError(f"--buffer must be {SMALLEST_BUFFER} to {LONGEST_FRAME}, not {buffer}.")
-    if pty:
-        serve_pty(VirtualBoard(buffer), _announce)
-    serve_tcp(VirtualBoard(buffer), f"{LOOPBACK}:0" if tcp is None else tcp, _announce)
-
-
-def _announce(url: str) -> None:
-    print(url, flush=True)
+    node_host.serve(tcp, pty=pty, buffer=buffer)

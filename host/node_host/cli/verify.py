@@ -56,10 +56,10 @@ def verify(
         A folder for the evidence; by default `evidence` in the export.
     """
     if _is_export(Path(scenario)):
-        if settings or seed or seeds != 1 or links.link or links.trace:
+        if settings or seed or seeds != 1:
             raise InputError(
                 f"{scenario} is an export, which is trained already; "
-                "leave out --set, --seed, --seeds, --link and --trace"
+                "leave out --set, --seed and --seeds"
             )
         _verify_export(Path(scenario), links, data, cflags, out, json)
         return
@@ -89,14 +89,11 @@ def _verify_export(
     path: Path, links: WiringOptions, data: Path | None, cflags: str, out: Path | None, json: bool
 ) -> None:
     from node_host.cli.evidence import report_evidence
-    from node_host.export import verify_export
+    from node_host.exporting.evidence import verify_export
 
     try:
         flags = shlex.split(cflags)
     except ValueError as error:
         raise InputError(f"--cflags cannot be read: {error}") from None
-    wiring = links.wiring()
-    evidence = verify_export(
-        path, data=data, ports=wiring.ports, emulate=wiring.emulate, flags=flags, out=out
-    )
+    evidence = verify_export(path, data=data, wiring=links.wiring(), flags=flags, out=out)
     report_evidence(evidence, json)

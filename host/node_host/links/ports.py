@@ -40,6 +40,7 @@ class AttachedPort:
 
 
 def attached_ports() -> list[AttachedPort]:
+    """The serial ports that are plugged in."""
     return [
         AttachedPort(
             port.device,

@@ -9,11 +9,33 @@ from contextlib import suppress
 from typing import NoReturn
 
 from node_host.links.virtual import VirtualBoard
+from node_host.protocol.frames import LONGEST_FRAME
+from node_host.protocol.greeting import SMALLEST_BUFFER
 from node_sim.errors import InputError, NodeSimError
 
 LOOPBACK = "127.0.0.1"
 _CHUNK = 4096
 _SEND_SECONDS = 5.0  # a host that does not read its replies for this long is dropped
+
+
+def serve(
+    tcp: str | None = None,
+    *,
+    pty: bool = False,
+    buffer: int = LONGEST_FRAME,
+    announce: Callable[[str], None] = lambda url: print(url, flush=True),
+) -> NoReturn:
+    """Run one virtual node until interrupted, at `tcp` ("HOST:PORT") or on a pty.
+
+    By default it listens on a free loopback port. `announce` is given its pyserial URL.
+    """
+    if pty and tcp is not None:
+        raise InputError("Give --tcp or --pty, not both.")
+    if not SMALLEST_BUFFER <= buffer <= LONGEST_FRAME:
+        raise InputError(f"--buffer must be {SMALLEST_BUFFER} to {LONGEST_FRAME}, not {buffer}.")
+    if pty:
+        serve_pty(VirtualBoard(buffer), announce)
+    serve_tcp(VirtualBoard(buffer), f"{LOOPBACK}:0" if tcp is None else tcp, announce)
 
 
 def parse_address(address: str) -> tuple[str, int]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from node_host.export.network import ExportedNode
+from node_host.exporting.network import ExportedNode
 from node_sim.core.config import Row
 from node_sim.core.state import word_names
 

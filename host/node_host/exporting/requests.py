@@ -7,8 +7,8 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from node_host.export.network import ExportedNode
-from node_host.export.scale import Readings
+from node_host.exporting.network import ExportedNode
+from node_host.exporting.scale import Readings
 from node_sim.core.node import Bits, Block
 from node_sim.core.terms import Operation, Task
 from node_sim.engines import make_node

@@ -9,10 +9,10 @@ from pathlib import Path
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from node_host.boards.tools import installed
-from node_host.export import literals, wiring
-from node_host.export.names import comment_text
-from node_host.export.network import Network
-from node_host.export.selftest import self_test_vectors
+from node_host.exporting import literals, wiring
+from node_host.exporting.names import comment_text
+from node_host.exporting.network import Network
+from node_host.exporting.selftest import self_test_vectors
 from node_sim import __version__
 from node_sim.rule import UNREACHABLE
 from node_sim.training.schedule import Tree
@@ -89,7 +89,7 @@ def _threshold_text(value: float) -> str:
 @cache
 def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader("node_host.export"),
+        loader=PackageLoader("node_host.exporting"),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from node_host.export.folder import file_hash
-from node_host.export.network import ExportedNode, Network
-from node_host.export.requests import Script, Trials, Vectors
+from node_host.exporting.folder import file_hash
+from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.requests import Script, Trials, Vectors
 from node_sim.core.node import Bits
 from node_sim.core.terms import Operation
 from node_sim.errors import InputError

@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, Field
 
-from node_host.export.network import Network, Trained, network_of
-from node_host.export.render import render
+from node_host.exporting.network import Network, Trained, network_of
+from node_host.exporting.render import render
 from node_sim import __version__
 from node_sim.core.native import CoreNode
 from node_sim.core.state import digests_of, word_count
@@ -57,10 +57,7 @@ class Export:
     def decide(
         self, readings: Mapping[str, ArrayLike] | ArrayLike | str | Path
     ) -> NDArray[np.uint8]:
-        """The bit that a freshly started device gives for each row, given as to `Result.decide`.
-
-        The two differ only on a centre's ties, which a device settles with its generator.
-        """
+        """The bit that a freshly started device gives for each row, as `Result.decide` does."""
         scenario = self.network.scenario
         if isinstance(readings, str | Path):
             return self.network.decide(read_readings(scenario, readings)[0])

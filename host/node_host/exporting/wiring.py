@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
-from node_host.export.network import ExportedNode, Network
+from node_host.exporting.network import ExportedNode, Network
 
 TICK_PIN, OUTPUT_PIN = 2, 3
 _LED_PIN, _SENSOR_PIN = 13, 14  # the Uno's A0 is its pin 14

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic_core import to_json
 
-from node_host.export.names import library_identifier, node_identifiers
-from node_host.export.scale import Scale
+from node_host.exporting.names import library_identifier, node_identifiers
+from node_host.exporting.scale import Scale
 from node_sim.core.config import Config, Options
-from node_sim.core.native import CoreNode
-from node_sim.core.node import Bits, Block
+from node_sim.core.node import Bits
 from node_sim.core.state import State, Words, fields_of
 from node_sim.core.terms import Feature, Operation, Role, Task
 from node_sim.errors import InputError
@@ -21,6 +20,7 @@ from node_sim.result import Result
 from node_sim.rule import Floats, Rule
 from node_sim.scenario import Scenario
 from node_sim.training.converter import Converter
+from node_sim.training.deciding import decide_in_core, input_pattern
 from node_sim.training.readout import deciding_words, final_rule
 from node_sim.training.setup import Setup
 
@@ -98,10 +98,7 @@ class ExportedNode:
 
     def pattern(self, bits: Mapping[str, Bits], rows: int) -> Bits:
         """Its `inputs` on each row, from the bits of the nodes that it reads."""
-        inputs = np.zeros(rows, np.uint32)
-        for source in self.inputs:
-            inputs[:] = inputs << 1 | bits[source.name]
-        return inputs
+        return input_pattern((bits[source.name] for source in self.inputs), rows)
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,9 +138,7 @@ class Network:
 
     @cached_property
     def rule(self) -> Rule:
-        nodes = self.nodes.items()
-        setups = {name: Setup(node.converter, node.config, node.words) for name, node in nodes}
-        return final_rule(self.scenario, setups, {name: node.words for name, node in nodes})
+        return final_rule(self.scenario, self._setups, self._states)
 
     @cached_property
     def identity(self) -> int:
@@ -151,15 +146,16 @@ class Network:
         return int(sha256(to_json([self.learns, self.trained])).hexdigest()[:8], 16)
 
     def decide(self, readings: Mapping[str, Floats]) -> NDArray[np.uint8]:
-        rows = len(readings[self.scenario.sensors[0]])
-        bits: dict[str, Bits] = {}
-        for name, node in self.nodes.items():
-            codes = node.converter.code(readings[name])[None] if node.converter else None
-            core = CoreNode()
-            core.load(node.config, node.words[None])
-            block = Block(rows, codes=codes, inputs=node.pattern(bits, rows)[None])
-            bits[name] = core.run(Task.DECIDE, block)()[0]
-        return bits[self.scenario.primary].astype(np.uint8)
+        return decide_in_core(self.scenario, self._setups, self._states, readings)
+
+    @property
+    def _setups(self) -> dict[str, Setup]:
+        nodes = self.nodes.items()
+        return {name: Setup(node.converter, node.config, node.words) for name, node in nodes}
+
+    @property
+    def _states(self) -> dict[str, Words]:
+        return {name: node.words for name, node in self.nodes.items()}
 
 
 def network_of(result: Result, seed: int | None, learns: bool, name: str | None) -> Network:

@@ -1,6 +1,6 @@
 """Checks an export's own sources against the mirror, and keeps the evidence."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
@@ -11,11 +11,11 @@ import numpy as np
 from pydantic_core import to_json
 
 from node_host.boards.description import load_board
-from node_host.export import targets
-from node_host.export.folder import Export, file_hash, load_export
-from node_host.export.network import ExportedNode, Network
-from node_host.export.replay import replay_vectors, rows_for
-from node_host.export.requests import Ask, Vectors, vectors_of
+from node_host.exporting import targets
+from node_host.exporting.folder import Export, file_hash, load_export
+from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.replay import replay_vectors, rows_for
+from node_host.exporting.requests import Ask, Vectors, vectors_of
 from node_host.links.ports import check_distinct
 from node_host.wiring import Wiring
 from node_sim import __version__
@@ -79,22 +79,24 @@ def verify_export(
     export: Export | str | Path,
     *,
     data: str | Path | None = None,
-    ports: Mapping[str, str] | None = None,
-    emulate: Mapping[str, str] | None = None,
+    wiring: Wiring | None = None,
     flags: Sequence[str] = (),
     out: str | Path | None = None,
 ) -> Evidence:
     """Build an export, run its self-test, replay rows through it, and save the evidence.
 
     `data` is a CSV file; by default the scenario's test rows are used, or trials from its laws.
-    `ports` and `emulate` put nodes on a port or an emulated board, and the rest run on this PC.
+    `wiring` puts nodes on ports or emulated boards, and the rest run on this PC.
     `flags` go to the compilers. Each call adds a file to `out`, by default the export's `evidence`.
     """
     loaded = export if isinstance(export, Export) else load_export(export)
-    network, ports, emulate = loaded.network, dict(ports or {}), dict(emulate or {})
-    Wiring(None, ports, emulate).check_names(network.nodes)
+    network, wiring = loaded.network, wiring or Wiring()
+    if wiring.link or wiring.trace:
+        raise InputError("an export does not speak the protocol; leave out --link and --trace")
+    wiring.check_names(network.nodes)
+    ports = wiring.ports
     check_distinct(ports)
-    boards = {name: load_board(board) for name, board in emulate.items()}
+    boards = {name: load_board(board) for name, board in wiring.emulate.items()}
     sources = _sources(loaded)
     rows = rows_for(network, None if data is None else Path(data))
     now = datetime.now(UTC)
@@ -108,7 +110,7 @@ def verify_export(
             places.append(([node], targets.on_port(node, ports[name])))
         elif name in boards:
             places.append(([node], targets.in_emulator(loaded, node, boards[name], flags)))
-    if here := [node for name, node in network.nodes.items() if name not in ports | emulate]:
+    if here := [node for name, node in network.nodes.items() if name not in {*ports, *boards}]:
         places.append((here, targets.on_pc(loaded, flags)))
     checked = {}
     for nodes, place in places:
