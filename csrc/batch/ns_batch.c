@@ -55,6 +55,7 @@ void ns_draw_codes(const ns_source *source, uint64_t first_seed, int32_t seeds, 
                    int32_t count, int32_t node, int32_t *codes) {
     uint32_t rows[NS_MAX_BLOCK][1];
     ns_bit labels[NS_MAX_BLOCK][1];
+    int32_t drawn[NS_MAX_BLOCK][1];
     for (int32_t seed = 0; seed < seeds; seed++) {
         ns_keys label_keys;
         ns_keys keys;
@@ -64,7 +65,8 @@ void ns_draw_codes(const ns_source *source, uint64_t first_seed, int32_t seeds, 
             const int32_t part = ns_min(count - at, NS_MAX_BLOCK);
             ns_draw_lane_labels(source, &label_keys, first + (uint32_t)at, part, rows, labels);
             ns_draw_lane_codes(source, node, &keys, first + (uint32_t)at, part, rows, labels,
-                               (int32_t (*)[1])(codes + (int64_t)seed * count + at));
+                               drawn);
+            memcpy(codes + (int64_t)seed * count + at, drawn, (size_t)part * sizeof(int32_t));
         }
     }
 }

@@ -68,42 +68,50 @@ typedef struct {
     float along[NS_DRAWS];
 } ns_places;
 
-typedef double ns_four_pieces __attribute__((vector_size(32)));
-typedef float ns_eight_floats __attribute__((vector_size(32)));
-typedef int32_t ns_eight_words __attribute__((vector_size(32)));
-
+/* Compilers would gather each half of a piece. Fetching whole pieces, in an order that two cheap
+ * shuffles can sort, takes half the time. */
+#ifdef __AVX2__
+#define NS_WIDTH 8
+#define NS_FIRST_PIECES(get) get(0), get(1), get(4), get(5)
+#define NS_OTHER_PIECES(get) get(2), get(3), get(6), get(7)
+#define NS_BASES 0, 2, 8, 10, 4, 6, 12, 14
+#define NS_SLOPES 1, 3, 9, 11, 5, 7, 13, 15
+#else
+#define NS_WIDTH 4
+#define NS_FIRST_PIECES(get) get(0), get(1)
+#define NS_OTHER_PIECES(get) get(2), get(3)
+#define NS_BASES 0, 2, 4, 6
+#define NS_SLOPES 1, 3, 5, 7
+#endif
 #ifdef __clang__
 #define NS_SHUFFLE __builtin_shufflevector
 #else
-#define NS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ns_eight_words){__VA_ARGS__})
+#define NS_SHUFFLE(a, b, ...) __builtin_shuffle(a, b, (ns_words){__VA_ARGS__})
 #endif
 
-NS_INLINE double ns_fetch(const ns_piece *pieces, uint32_t index) {
+typedef double ns_pieces __attribute__((vector_size(4 * NS_WIDTH)));
+typedef float ns_floats __attribute__((vector_size(4 * NS_WIDTH)));
+typedef int32_t ns_words __attribute__((vector_size(4 * NS_WIDTH)));
+
+NS_INLINE double ns_fetch(const ns_piece *piece) {
     double both;
-    memcpy(&both, &pieces[index], sizeof both);
+    memcpy(&both, piece, sizeof both);
     return both;
 }
 
-/* base + slope * along. Compilers would gather each half of a piece; fetching whole pieces, in an
- * order that two cheap shuffles can sort, takes half the time. */
+/* base + slope * along, for a count that is rounded up to NS_WIDTH. */
 NS_INLINE void ns_invert(const ns_piece *pieces, int32_t count, const ns_places *places,
                          int32_t *codes) {
-    for (int32_t at = 0; at < count; at += 8) {
-        const uint32_t *piece = &places->piece[at];
-        const ns_eight_floats a = (ns_eight_floats)(ns_four_pieces){
-            ns_fetch(pieces, piece[0]), ns_fetch(pieces, piece[1]), ns_fetch(pieces, piece[4]),
-            ns_fetch(pieces, piece[5])};
-        const ns_eight_floats b = (ns_eight_floats)(ns_four_pieces){
-            ns_fetch(pieces, piece[2]), ns_fetch(pieces, piece[3]), ns_fetch(pieces, piece[6]),
-            ns_fetch(pieces, piece[7])};
-        const ns_eight_floats base = NS_SHUFFLE(a, b, 0, 2, 8, 10, 4, 6, 12, 14);
-        const ns_eight_floats slope = NS_SHUFFLE(a, b, 1, 3, 9, 11, 5, 7, 13, 15);
-        ns_eight_floats along;
+#define NS_PIECE(offset) ns_fetch(&pieces[places->piece[at + (offset)]])
+    for (int32_t at = 0; at < count; at += NS_WIDTH) {
+        const ns_floats first = (ns_floats)(ns_pieces){NS_FIRST_PIECES(NS_PIECE)};
+        const ns_floats other = (ns_floats)(ns_pieces){NS_OTHER_PIECES(NS_PIECE)};
+        ns_floats along;
         memcpy(&along, &places->along[at], sizeof along);
-        const ns_eight_words code =
-            (ns_eight_words)base + __builtin_convertvector(slope * along, ns_eight_words);
-        const int32_t wanted = NS_LANES % 8 == 0 ? 8 : ns_min(count - at, 8);
-        memcpy(&codes[at], &code, (size_t)wanted * sizeof(int32_t));
+        const ns_words rise =
+            __builtin_convertvector(NS_SHUFFLE(first, other, NS_SLOPES) * along, ns_words);
+        const ns_words code = (ns_words)NS_SHUFFLE(first, other, NS_BASES) + rise;
+        memcpy(&codes[at], &code, sizeof code);
     }
 }
 
@@ -155,7 +163,8 @@ NS_OUTLINE void ns_draw_lane_labels(const ns_source *source, const ns_keys *keys
     }
 }
 
-/* Draws a node's codes with its own keys, from the labels or from the rows. */
+/* Draws a node's codes with its own keys, from the labels or from the rows. `codes` needs room for
+ * a multiple of NS_WIDTH. */
 NS_OUTLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const ns_keys *keys,
                                    uint32_t first, int32_t count, uint32_t rows[][NS_LANES],
                                    ns_bit labels[][NS_LANES], int32_t codes[][NS_LANES]) {
@@ -169,9 +178,6 @@ NS_OUTLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const 
         return;
     }
     ns_places places __attribute__((aligned(64)));
-    if (NS_LANES % 8 != 0) {
-        memset(&places, 0, sizeof places); /* the last eight may run past the count */
-    }
     for (int32_t done = 0; done < count; done += NS_DRAWS / NS_LANES) {
         const int32_t part = ns_min(count - done, NS_DRAWS / NS_LANES);
         for (int32_t trial = 0; trial < part; trial++) {
@@ -182,6 +188,10 @@ NS_OUTLINE void ns_draw_lane_codes(const ns_source *source, int32_t node, const 
                 places.piece[trial * NS_LANES + lane] = place >> 18;
                 places.along[trial * NS_LANES + lane] = (float)(int32_t)(place & 0x3FFFFu);
             }
+        }
+        for (int32_t spare = part * NS_LANES; spare % NS_WIDTH != 0; spare++) {
+            places.piece[spare] = 0;
+            places.along[spare] = 0;
         }
         ns_invert(source->pieces[node], part * NS_LANES, &places, codes[done]);
     }

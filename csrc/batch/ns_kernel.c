@@ -13,7 +13,7 @@
 #define NS_CLOCK_WORDS ((int32_t)(sizeof(ns_clock) / sizeof(int32_t)))
 #define NS_CACHE_LINE 64u
 /* Trials drawn at a time: few enough to stay in the first-level cache. */
-#define NS_CHUNK (NS_LANES == 1 ? NS_MAX_BLOCK : 32)
+#define NS_CHUNK (NS_LANES == 1 ? NS_MAX_BLOCK : 64)
 
 typedef uint32_t ns_bits[NS_MAX_BLOCK][NS_LANES];
 
@@ -189,12 +189,14 @@ static void run_group(ns_workspace *work, int64_t first, int32_t lanes) {
     start_group(work, job->first_seed + (uint64_t)first);
     for (int32_t index = 0; index < job->stage_count; index++) {
         const ns_stage *stage = &job->stages[index];
+        /* A lone task gives the same bits in any blocks, and short ones stay in the cache. */
+        const int32_t block = stage->end - stage->first == 1 ? NS_CHUNK : stage->block;
         int32_t left = stage->trials;
         do {
             if (*cancelled != 0) {
                 return;
             }
-            const int32_t trials = ns_min(left, stage->block);
+            const int32_t trials = ns_min(left, block);
             run_block(work, stage, trial, trials);
             trial += (uint32_t)trials;
             left -= trials;

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 from functools import cache
-from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
 from node_sim._native import ffi
 from node_sim.core.config import Options
@@ -65,7 +65,7 @@ def word_names(slots: int) -> tuple[str, ...]:
 
 
 def digests_of(states: list[Words]) -> NDArray[np.uint8]:
-    """For each lane, a hash of the words of all these nodes."""
+    """For each lane, the XXH3 hash of the words of all these nodes, little-endian."""
     rows = np.concatenate(states, axis=1).astype("<i4", copy=False)
-    joined = b"".join([blake2b(row, digest_size=DIGEST_BYTES).digest() for row in rows])
+    joined = b"".join(map(xxh3_128_digest, rows))
     return np.frombuffer(joined, np.uint8).reshape(-1, DIGEST_BYTES)
