@@ -20,8 +20,8 @@ setup: .venv/installed
 demo: setup
 	$(BIN)/node-sim run tandem-paper --link sim
 	$(BIN)/node-sim run fusion8-paper --link sim
-	$(BIN)/node-sim sweep tandem-paper --vary arithmetic.word_bits=6,8,10,12,16 \
-		--vary arithmetic.rounding=floor,carry --seeds 256 --out demo --overwrite
+	$(BIN)/node-sim sweep tandem --set training.trials=24000 --out demo --overwrite \
+		--vary arithmetic.word_bits=8,10,12,14,16 --vary arithmetic.rounding=floor,carry
 
 test: setup
 	$(BIN)/pytest -n auto
