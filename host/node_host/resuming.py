@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, ValidationError
 
+from node_host.core_version import core_version
 from node_host.protocol.journal import OTHER_RUN, Progress
 from node_sim.core.state import Words
 from node_sim.errors import InputError
@@ -86,7 +87,9 @@ class Work(BaseModel):
 def identify_run(plan: Plan, seeds: range) -> str:
     """A hash of what decides the bits. Ports, timeouts and line faults may change on resuming."""
     radio = Radio.in_training(plan.scenario.link)
-    digest = blake2b(repr((seeds, radio, list(plan.setups))).encode(), digest_size=16)
+    digest = blake2b(
+        repr((core_version(), seeds, radio, list(plan.setups))).encode(), digest_size=16
+    )
     for stage in plan.schedule:
         digest.update(b"%d %d %d " % (stage.trials, stage.block, len(stage.instructions)))
     for setup in plan.setups.values():

@@ -10,6 +10,7 @@ import pytest
 import serial
 
 from node_host.cli.main import main
+from node_host.core_version import core_version
 from node_host.protocol.frames import encode_frame
 from node_sim import load_result, run
 from wires import CLI, direct_digest, needs_ptys, served
@@ -33,6 +34,7 @@ def test_run_on_served_nodes_twice(tcp, capfd):
             (one,) = json.loads(capfd.readouterr().out)["runs"]
             assert one["digest"] == direct_digest("tandem", seed)
             assert one["link"]["bytes"] > 2 * 300 * 2
+            assert one["link"]["nodes"]["A"]["build"] >> 16 == core_version()
 
 
 def test_the_mirror_trains_beside_a_served_node(tcp, capfd):
@@ -40,12 +42,16 @@ def test_the_mirror_trains_beside_a_served_node(tcp, capfd):
     assert direct_digest("tandem") in capfd.readouterr().out
 
 
-def test_a_served_node_keeps_to_its_first_host(tcp):
+def test_a_served_node_keeps_to_its_first_host(tcp, capfd):
     with serial.serial_for_url(tcp, timeout=5) as first:
         first.write(encode_frame(b"\x20abcd"))
         assert first.read_until(b"virtual").endswith(b"virtual")
         with socket.create_connection(("127.0.0.1", int(tcp.rpartition(":")[2])), 5) as second:
             assert second.recv(1) == b""
+        assert main([*RUN, "--port", f"A={tcp}"]) == 1
+        assert f"node 'A' on {tcp} is busy: another host" in capfd.readouterr().err
+        first.write(encode_frame(b"\x21efgh"))
+        assert first.read_until(b"virtual").endswith(b"virtual")
 
 
 def test_serve_says_when_its_address_is_taken(tcp, capfd):

@@ -14,8 +14,11 @@ from serial.tools.list_ports_common import ListPortInfo
 
 import node_host
 from node_host import LinkError, Wiring, connect
+from node_host.core_version import core_version
 from node_host.links import ports
 from node_host.links.noise import Noise
+from node_host.links.virtual import VirtualBoard
+from node_host.protocol.channel import refusal_of
 from node_host.protocol.frames import FrameReader, encode_frame
 from node_sim import InputError, NodeSimError
 from node_sim.scenario.link import Link
@@ -170,6 +173,30 @@ def test_a_termios_error_counts_as_unplugging(tmp_path, monkeypatch):
 @pytest.mark.parametrize("loses_power", [True, False])
 def test_a_port_that_vanishes_and_returns(loses_power, plug_in):
     assert train("tandem", {"B": plug_in(unplug_at(15, loses_power))})["recoveries"] == 1
+
+
+def test_a_host_waits_for_its_own_lost_connection_to_be_let_go(plug_in):
+    def linger(device, data):
+        if device.frames == 15 and data:
+            raise Unplugged
+        if 15 < device.frames <= 17:
+            return b"".join(map(refusal_of, FrameReader().feed(data)))
+        return device.board.exchange(data)
+
+    assert train("tandem", {"B": plug_in(Device(linger))})["recoveries"] == 1
+
+
+@pytest.mark.parametrize("known", [True, False])
+def test_another_version_of_the_core_is_refused_unless_it_names_none(known, plug_in):
+    build = (core_version() % 0xFFFF + 1) << 16 if known else 7
+    device = Device()
+    device.board = VirtualBoard(63, build)
+    if known:
+        with pytest.raises(LinkError, match=r"'A' on .* another version of the core.*flash"):
+            train("tandem", {"A": plug_in(device)})
+        assert device.frames == 1
+    else:
+        assert train("tandem", {"A": plug_in(device)})["nodes"]["A"]["build"] == 7
 
 
 def test_a_port_in_use_is_refused_as_busy(tmp_path):

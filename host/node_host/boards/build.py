@@ -10,6 +10,7 @@ from node_host.boards.description import Board, load_board
 from node_host.boards.image import Elf
 from node_host.boards.stack import worst_case_stack
 from node_host.boards.tools import cached, find_tool, fingerprint, installed, run_tool
+from node_host.core_version import build_number
 from node_sim.errors import NodeSimError
 
 COMMON_FLAGS = (
@@ -124,7 +125,7 @@ def build_program(
     links = [f"-l{name}" for name in (*libraries, "gcc")]
     version = run_tool([compiler, "--version"])
     key = fingerprint([version, *options, *links, *sources, *headers, script or ""])
-    build = int(key[:7], 16)
+    build = build_number(int(key, 16))
     elf, hex_file, bin_file = (f"{board.name}.{kind}" for kind in ("elf", "hex", "bin"))
 
     def compile_into(folder: Path) -> None:

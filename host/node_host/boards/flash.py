@@ -66,12 +66,12 @@ class FlashPlan:
                 greeting = self._greet()
                 if greeting.build == self.image.build:
                     return greeting
-                fault = f"{self.port} answers as {greeting.board}, build {greeting.build:07x}"
+                fault = f"{self.port} answers as {greeting.board}, build {greeting.build:08x}"
             except NodeSimError as error:
                 fault = str(error)
             if time.monotonic() >= deadline:
                 raise NodeSimError(
-                    f"The image was written, but build {self.image.build:07x} does not answer: "
+                    f"The image was written, but build {self.image.build:08x} does not answer: "
                     f"{fault}. Press the board's reset button, or flash it again."
                 )
             time.sleep(_RETRY_SECONDS)

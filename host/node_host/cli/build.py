@@ -52,7 +52,7 @@ def build(
         print_json({"format": 1, "board": image.board.name, "build": image.build, **files, **sizes})
         return
     memory = image.board.memory
-    print_line(f"{image.board.title}, build {image.build:07x}")
+    print_line(f"{image.board.title}, build {image.build:08x}")
     print_line(f"flash  {image.flash_bytes:,} of {memory.flash_bytes:,} bytes")
     print_line(
         f"RAM    {image.ram_bytes:,} of {memory.ram_bytes:,} bytes, "

@@ -48,4 +48,4 @@ def flash(
         facts = {"board": image.board.name, "build": image.build, "port": plan.port}
         print_json({"format": 1, **facts, "command": plan.command, "flashed": not dry_run})
     elif not dry_run:
-        print_line(f"{image.board.title} on {plan.port} runs build {image.build:07x}.")
+        print_line(f"{image.board.title} on {plan.port} runs build {image.build:08x}.")

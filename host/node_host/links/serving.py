@@ -1,21 +1,24 @@
 """A virtual node behind a TCP port or a pty, for any host that speaks the protocol."""
 
 import os
-import selectors
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NoReturn
 
+from node_host.core_version import build_number
 from node_host.links.virtual import VirtualBoard
-from node_host.protocol.frames import LONGEST_FRAME
+from node_host.protocol.channel import refusal_of
+from node_host.protocol.frames import LONGEST_FRAME, FrameReader
 from node_host.protocol.greeting import SMALLEST_BUFFER
 from node_sim.errors import InputError, NodeSimError
 
 LOOPBACK = "127.0.0.1"
 _CHUNK = 4096
-_SEND_SECONDS = 5.0  # a host that does not read its replies for this long is dropped
+_HANDOVER_SECONDS = 0.3  # for the last host's hanging up to be noticed
+_SILENT_SECONDS = 1.0  # after which a caller who finds the node in use is dropped
 
 
 def serve(
@@ -33,9 +36,10 @@ def serve(
         raise InputError("Give --tcp or --pty, not both.")
     if not SMALLEST_BUFFER <= buffer <= LONGEST_FRAME:
         raise InputError(f"--buffer must be {SMALLEST_BUFFER} to {LONGEST_FRAME}, not {buffer}.")
+    board = VirtualBoard(buffer, build_number())
     if pty:
-        serve_pty(VirtualBoard(buffer), announce)
-    serve_tcp(VirtualBoard(buffer), f"{LOOPBACK}:0" if tcp is None else tcp, announce)
+        serve_pty(board, announce)
+    serve_tcp(board, f"{LOOPBACK}:0" if tcp is None else tcp, announce)
 
 
 def parse_address(address: str) -> tuple[str, int]:
@@ -56,37 +60,33 @@ def serve_tcp(board: VirtualBoard, address: str, announce: Callable[[str], None]
         raise NodeSimError(
             f"Cannot listen on {address}: {error.strerror}. Port 0 picks a free port."
         ) from error
-    with listener, selectors.DefaultSelector() as selector:
+    with listener:
         shown = f"[{host}]" if ":" in host else host
         announce(f"socket://{shown}:{listener.getsockname()[1]}")
-        selector.register(listener, selectors.EVENT_READ)
+        in_use = threading.Lock()
         while True:
-            with suppress(OSError), listener.accept()[0] as client:
-                selector.register(client, selectors.EVENT_READ)
-                try:
-                    _serve_client(board, client, listener, selector)
-                finally:
-                    selector.unregister(client)
+            with suppress(ConnectionError):
+                arguments = listener.accept()[0], board, in_use
+                threading.Thread(target=_attend, args=arguments, daemon=True).start()
 
 
-def _serve_client(
-    board: VirtualBoard,
-    client: socket.socket,
-    listener: socket.socket,
-    selector: selectors.BaseSelector,
-) -> None:
-    client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    client.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    client.settimeout(_SEND_SECONDS)
-    while True:
-        # The client comes first: if it has hung up, the next caller is no intruder.
-        if any(key.fileobj is client for key, _ in selector.select()):
+def _attend(client: socket.socket, board: VirtualBoard, in_use: threading.Lock) -> None:
+    with client, suppress(OSError):
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        client.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+        client.settimeout(_SILENT_SECONDS)
+        reader = FrameReader()
+        while not in_use.acquire(timeout=_HANDOVER_SECONDS):
             if not (data := client.recv(_CHUNK)):
                 return
-            client.sendall(board.exchange(data))
-        else:
-            with suppress(OSError):
-                listener.accept()[0].close()
+            bodies = [body for body in reader.feed(data) if isinstance(body, bytes)]
+            client.sendall(b"".join(map(refusal_of, bodies)))
+        try:
+            client.settimeout(None)
+            while data := client.recv(_CHUNK):
+                client.sendall(board.exchange(data))
+        finally:
+            in_use.release()
 
 
 def serve_pty(board: VirtualBoard, announce: Callable[[str], None]) -> NoReturn:

@@ -32,6 +32,13 @@ class Kind(IntEnum):
     REFUSED = 0xE0
 
 
+def refusal_of(body: bytes) -> bytes:
+    """The frame that turns a HELLO away. Any other request gets no reply."""
+    if body[0] & ~_SEQUENCE != Kind.HELLO:
+        return b""
+    return encode_frame(b"%c%b" % (Kind.REFUSED | body[0] & _SEQUENCE, body[1:5]))
+
+
 @dataclass
 class Traffic:
     bytes_to_node: int = 0
@@ -119,10 +126,10 @@ class Channel:
         header = body[0]
         if not self.busy or header < Kind.DONE or header & _SEQUENCE != self._sequence:
             return None
-        is_greeting = header & ~_SEQUENCE == Kind.GREETING
+        kind = header & ~_SEQUENCE
         if self._token is None:
-            return None if is_greeting else body[1:]
-        if is_greeting and body.startswith(self._token, 1):
+            return None if kind == Kind.GREETING else body[1:]
+        if kind in (Kind.GREETING, Kind.REFUSED) and body.startswith(self._token, 1):
             return body[1 + len(self._token) :]
         return None
 

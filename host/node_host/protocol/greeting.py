@@ -3,6 +3,7 @@
 import struct
 from dataclasses import dataclass
 
+from node_host.core_version import core_version
 from node_host.protocol.errors import REFLASH, PeerError
 
 PROTOCOL_VERSION = 1
@@ -33,6 +34,11 @@ class Greeting:
         # The name is printed, so it must not be able to steer a terminal.
         board = "".join(chr(byte) if 32 <= byte < 127 else "?" for byte in data[_NUMBERS.size :])
         greeting = cls(board, *_NUMBERS.unpack_from(data))
+        if greeting.build >> 16 not in (0, core_version()):
+            raise PeerError(
+                f"runs another version of the core (build {greeting.build:08x}), "
+                f"and could train to other bits; {REFLASH}"
+            )
         if greeting.buffer < SMALLEST_BUFFER:
             raise PeerError(
                 f"has a buffer of {greeting.buffer} bytes, and needs {SMALLEST_BUFFER} or more"

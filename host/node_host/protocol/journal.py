@@ -6,7 +6,10 @@ from dataclasses import dataclass
 from node_host.protocol.command import Command, Memory
 from node_sim.errors import InputError
 
-OTHER_RUN = "the saved progress is another run's; resume with the same scenario, settings and seeds"
+OTHER_RUN = (
+    "the saved progress is another run's; "
+    "resume with the same scenario, settings, seeds and release of node-sim"
+)
 
 
 @dataclass(frozen=True)

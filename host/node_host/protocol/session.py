@@ -97,6 +97,12 @@ class Session:
             self._note(now, f"<- #{self.channel.sequence} {self.greeting}")
         elif kind == Kind.NO_SESSION:
             self.start_over(now, "the node has reset")
+        elif not self._greeted:
+            self._note(now, f"<- #{self.channel.sequence} busy")
+            if self.greeting is None:
+                raise PeerError("is busy: another host is using it; wait for that one to finish")
+            self.channel.busy = True  # it may be our own lost connection that lingers, so ask again
+            return
         else:
             self._note(now, f"<- #{self.channel.sequence} refused")
             refused = self._describe_frame()[:200]
