@@ -59,28 +59,33 @@ def _train(random, tree, seeds, fracs, starts, steps, windows, cycles, passes, c
 @njit(cache=True, fastmath=True)
 def _count(random, tree, fracs, thresholds, above, count, trials):
     prior, loc, scale, input_count = tree.prior, tree.loc, tree.scale, tree.input_count
-    above[:] = 0
-    count[:] = 0
-    for _ in range(trials):
-        h = int(random.random() < prior)
-        count[h] += 1
-        for node in range(len(input_count)):
-            code = int((loc[node, h] + scale[node, h] * random.standard_normal()) * 2.0**FINEST)
-            for cell in range(len(fracs)):
-                reading = code >> (FINEST - fracs[cell])
-                for slot in range(1 << input_count[node]):
-                    above[cell, node, slot, h] += reading > thresholds[cell, node, slot]
+    labels = (random.random(trials) < prior).astype(np.int64)
+    count[1] = labels.sum()
+    count[0] = trials - count[1]
+    for node in range(len(input_count)):
+        codes = np.empty(trials, np.int64)
+        for trial, h in enumerate(labels):
+            codes[trial] = (loc[node, h] + scale[node, h] * random.standard_normal()) * 2.0**FINEST
+        for cell in range(len(fracs)):
+            for slot in range(1 << input_count[node]):
+                shift, threshold = FINEST - fracs[cell], thresholds[cell, node, slot]
+                fired = detected = 0
+                for trial in range(trials):
+                    fires = codes[trial] >> shift > threshold
+                    fired += fires
+                    detected += fires & labels[trial]
+                above[cell, node, slot, 0] = fired - detected
+                above[cell, node, slot, 1] = detected
 
 
 @njit(cache=True, fastmath=True)
 def _pass(random, tree, node, fracs, start, share, steps, windows):
     prior, unit = tree.prior, 2.0 ** fracs[0]
-    loc0, loc1 = tree.loc[node, 0] * unit, tree.loc[node, 1] * unit
-    scale0, scale1 = tree.scale[node, 0] * unit, tree.scale[node, 1] * unit
+    loc, scale = tree.loc[node] * unit, tree.scale[node] * unit
     word, up = start[0], share[0]
     for n in range(len(steps)):
-        h = random.random() < prior
-        reading = int((loc1 if h else loc0) + (scale1 if h else scale0) * random.standard_normal())
+        h = int(random.random() < prior)
+        reading = int(loc[h] + scale[h] * random.standard_normal())
         if abs((word >> RESIDUE) - reading) <= windows[n, 0]:
             word += steps[n, 0] * (up - (h << 15)) >> 15
     return word >> RESIDUE
