@@ -34,7 +34,8 @@ def with_laws():
             result = node_sim.run(name, settings | {"training.trials": trials}, seeds=SEEDS)
             if result.scenario.training.algorithm == "np":
                 near = (abs(result.pf - 0.1) <= 0.01).mean()
-                score = f"P_D {result.pd.mean():.4f}, P_F {result.pf.mean():.4f} ({near:.0%} within 0.01)"
+                score = f"P_D {result.pd.mean():.4f}, P_F {result.pf.mean():.4f}"
+                score += f" ({near:.0%} within 0.01)"
             else:
                 score = f"excess Pe {result.pe.mean() - result.optimum['pe']:.5f}"
             print(f"{name:14} {result.trials:>9,} trials: {score}", settings or "")

@@ -33,9 +33,7 @@ def main(folder):
     }
     for name, (size, job) in jobs.items():
         small, large = (best_time(job(n))[0] for n in (size, 10 * size))
-        print(
-            f"{size:>9,} {name:6} {small:6.2f} s; ten times as many {large / small:5.1f} times as long"
-        )
+        print(f"{size:>9,} {name:6} {small:6.2f} s; ten times as many: {large / small:.1f} x")
     program = shutil.which("node-sim", path=Path(sys.executable).parent)
     for arguments in (["--help"], ["run", "tandem"]):
         command = [program, *arguments]
