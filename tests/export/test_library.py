@@ -266,6 +266,7 @@ HOSTILE = [
     *("int", "INT", "errno", "linux", "network", "check", "readings", "a", "A", "a_", "a_2", "9"),
     *("*/ #error x /*", "end\\", "??/", "x\n#error y", "../../up", "温度", "湿度", "CO₂ °C", "_"),
     *("{{ 7 * 7 }}", '"; `rm` $(x) ${y}', "\u202eevil", "n" * 300, "n" * 301, "a_decide", "a_node"),
+    "ns",
 ]
 
 
