@@ -13,7 +13,7 @@ from pycparser import CParser, c_ast, c_generator
 
 HEADER = Path(__file__).with_name("bindings.h")
 # cffi knows these types. The parser only has to be told that they are types.
-STANDARD_TYPES = ["bool", "size_t"] + [
+STANDARD_TYPES = ["bool", "size_t", "uint_fast8_t"] + [
     f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)
 ]
 

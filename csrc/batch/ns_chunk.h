@@ -23,11 +23,7 @@ NS_INLINE void ns_run_trials(ns_chunk chunk, const ns_config *restrict config, b
     for (int32_t at = 0; at < chunk.count * NS_LANES; at += NS_LANES) {
         const ns_signals trial = {chunk.first.label + at, chunk.first.code + at,
                                   chunk.first.inputs + at, chunk.first.feedback + at};
-        if (ns_is_centre(&config->options)) {
-            ns_centre_trial(config, learner, chunk.task, &trial, chunk.out + at, calm);
-        } else {
-            ns_sensor_trial(config, learner, chunk.task, &trial, chunk.out + at, calm);
-        }
+        ns_carry_out(config, learner, chunk.task, &trial, chunk.out + at, calm);
     }
 }
 
@@ -94,14 +90,14 @@ NS_INLINE bool ns_is_calm(const ns_chunk *chunk) {
     const ns_state *state = &chunk->learner->state;
     const ns_clock *clock = &state->clock;
     bool calm = options->shape == NS_RECTANGLE && !ns_has(options, NS_HEEDS_PIVOTS) &&
-                ns_largest_code(options) == INT32_MAX;
+                ns_code_width(options) == 32;
     if ((chunk->task & NS_COUNT) != 0) {
         calm = calm && clock->counted + chunk->count <= ns_largest_count(options);
     }
     if ((chunk->task & NS_LEARN) != 0) {
-        for (uint8_t slot = ns_first_learner(clock); slot < ns_end_learner(options, clock);
-             slot++) {
-            calm = calm && ns_steps_are_calm(options, chunk->learner, slot, chunk->count);
+        for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
+            calm = calm && (!ns_learns(options, clock, slot) ||
+                            ns_steps_are_calm(options, chunk->learner, slot, chunk->count));
         }
     }
     return calm && !ns_calibrating(state);

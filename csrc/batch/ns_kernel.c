@@ -24,7 +24,7 @@ typedef struct {
     ns_bits out; /* the primary's decisions, or any node's pivots */
     char align[NS_CACHE_LINE - sizeof(ns_clock)];
     ns_learner learner;
-    char pad[NS_CACHE_LINE - 3 * sizeof(int32_t)];
+    char pad[NS_CACHE_LINE - 2 * sizeof(int32_t)];
 } ns_station;
 
 typedef struct {

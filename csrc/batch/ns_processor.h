@@ -14,6 +14,8 @@
 #define NS_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+#define NS_FAST_MULTIPLY(a, b) (int32_t)(uint32_t)((uint64_t)((int64_t)(a) * (b)) >> 30)
+
 /* Vector units divide and normalise only floating-point numbers. */
 #define NS_FAST_RATIO ns_ratio_by_double
 #define NS_FAST_LEADING_ZEROS ns_leading_zeros_by_float

@@ -27,11 +27,18 @@ static const ns_board board = {
 #endif
 };
 
+#ifdef __AVR__
+__attribute__((OS_main)) /* it never returns, so it need not save 18 registers on the stack */
+#endif
 int main(void) {
-    static ns_endpoint endpoint;
+    static ns_endpoint storage;
+    ns_endpoint *endpoint = &storage;
+#ifdef NS_HIDE_ADDRESS
+    __asm__("" : "+r"(endpoint)); /* short offsets from a register beat absolute addresses */
+#endif
     ns_port_init();
-    ns_endpoint_init(&endpoint, &board);
+    ns_endpoint_init(endpoint, &board);
     for (;;) {
-        ns_endpoint_receive(&endpoint, ns_port_receive());
+        ns_endpoint_receive(endpoint, ns_port_receive());
     }
 }

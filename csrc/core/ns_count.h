@@ -6,41 +6,43 @@
 
 #define NS_MOST_COUNTER_BITS 28
 
-NS_INLINE int32_t ns_largest_count(const ns_options *options) {
-    return ns_largest((uint8_t)(ns_min(options->counter_bits, NS_MOST_COUNTER_BITS) + 1));
+NS_SHARED int32_t ns_largest_count(const ns_options *options) {
+    return ns_largest((ns_small)(ns_fewer(options->counter_bits, NS_MOST_COUNTER_BITS) + 1));
 }
 
-/* Shifts every counter right: by 1 to halve it, by 31 to empty it. */
-NS_OUTLINE void ns_forget(const ns_options *options, ns_state *state, uint8_t shift) {
-    const uint8_t pivot_shift = ns_is_centre(options) ? shift : 0;
-    state->clock.counted >>= shift;
-    for (uint8_t h = 0; h < 2; h++) {
-        NS_EACH_LANE (lane) {
-            state->count[h][lane] >>= shift;
-        }
-        for (uint8_t slot = 0; slot < ns_slot_count(options); slot++) {
-            NS_EACH_LANE (lane) {
-                state->slots[slot].above[h][lane] >>= shift;
-                state->slots[slot].input[h][lane] >>= pivot_shift;
+/* Halves a counter, or empties it. */
+NS_SHARED void ns_fade(int32_t counter[NS_LANES], bool empties) {
+    NS_EACH_LANE (lane) {
+        counter[lane] = empties ? 0 : counter[lane] >> 1;
+    }
+}
+
+NS_OUTLINE void ns_forget(const ns_options *options, ns_state *state, bool empties) {
+    state->clock.counted = empties ? 0 : state->clock.counted >> 1;
+    for (ns_small h = 0; h < 2; h++) {
+        ns_fade(state->count[h], empties);
+        for (ns_small slot = 0; slot < ns_slot_count(options); slot++) {
+            ns_fade(state->slots[slot].above[h], empties);
+            if (ns_is_centre(options)) {
+                ns_fade(state->slots[slot].input[h], empties);
             }
         }
     }
 }
 
 /* Adds an event to the counter of its hypothesis. */
-NS_INLINE void ns_count(int32_t counters[2][NS_LANES], ns_lane lane, bool h1, bool event) {
-    if (NS_LANES == 1) {
-        counters[h1 ? 1 : 0][lane] += event ? 1 : 0;
-    } else {
-        counters[0][lane] += event & !h1 ? 1 : 0;
-        counters[1][lane] += event & h1 ? 1 : 0;
+NS_SHARED void ns_count(int32_t counters[2][NS_LANES], ns_lane lane, bool h1, bool event) {
+    if (NS_MAY(event)) {
+        NS_EACH_SIDE(h, h1) {
+            counters[h][lane] += NS_GIVEN(event & (h1 == (h != 0))) ? 1 : 0;
+        }
     }
 }
 
 NS_INLINE void ns_count_trial(const ns_options *options, ns_state *state, const ns_bit *label,
                               bool calm) {
     if (!calm && state->clock.counted >= ns_largest_count(options)) {
-        ns_forget(options, state, 1);
+        ns_forget(options, state, false);
     }
     state->clock.counted++;
     NS_EACH_LANE (lane) {
@@ -49,12 +51,12 @@ NS_INLINE void ns_count_trial(const ns_options *options, ns_state *state, const 
 }
 
 /* The level of count + 1/2, plus one octave. The half keeps every logarithm finite. */
-NS_INLINE int32_t ns_count_level(int32_t count) {
+NS_SHARED int32_t ns_count_level(int32_t count) {
     return ns_log2(2u * (uint32_t)count + 1u);
 }
 
 /* The level of P(H0) / P(H1), as counted. */
-NS_INLINE int32_t ns_prior_odds(const ns_state *state, ns_lane lane) {
+NS_SHARED int32_t ns_prior_odds(const ns_state *state, ns_lane lane) {
     return ns_count_level(state->count[0][lane]) - ns_count_level(state->count[1][lane]);
 }
 

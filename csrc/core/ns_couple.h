@@ -5,22 +5,23 @@
 
 #include "ns_calibrate.h"
 
-#define NS_NO_INPUT 0xFFu
+/* Here an input is named by its bit in the pattern, as a mask. */
+#define NS_NO_INPUT 0u
 
 /* The chance of a slot's input pattern under a hypothesis, leaving out input `skipped`. It is 0 if
  * an input has no estimate. */
-NS_INLINE void ns_pattern_chance(const ns_options *options, const ns_state *state, uint8_t slot,
-                                 uint8_t h, uint8_t skipped, int32_t chance[NS_LANES]) {
+NS_SHARED void ns_pattern_chance(const ns_options *options, const ns_state *state, ns_small slot,
+                                 ns_small h, ns_small skipped, int32_t chance[NS_LANES]) {
     NS_EACH_LANE (lane) {
         chance[lane] = NS_ONE;
     }
-    for (uint8_t input = 0; input < options->inputs; input++) {
-        if (input != skipped) {
-            const bool quiet = ((slot >> input) & 1) == 0;
+    for (ns_small input = 0; input < options->inputs; input++, slot /= 2, skipped /= 2) {
+        if ((skipped & 1u) == 0) {
+            const bool quiet = (slot & 1u) == 0;
             NS_EACH_LANE (lane) {
                 const int32_t estimate = state->slots[input].input[h][lane];
                 const int32_t share = ns_share(options, estimate, quiet);
-                chance[lane] = ns_multiply(chance[lane], estimate != 0 ? share : 0);
+                chance[lane] = ns_multiply(chance[lane], ns_where(NS_MASK(estimate != 0), share));
             }
         }
     }
@@ -29,39 +30,37 @@ NS_INLINE void ns_pattern_chance(const ns_options *options, const ns_state *stat
 /* With NS_NO_INPUT, the chance that the node fires. With an input, how much more often it fires
  * when that input is 1 than when it is 0. Half a count is added, so a rare event is never taken
  * for an impossible one. The result is in Q30, and 0 if the counter is empty. */
-NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *state, uint8_t h,
-                                 uint8_t input, int32_t result[NS_LANES]) {
-    int32_t each[NS_LANES]; /* the chance that one count stands for, times 2^scale */
-    int32_t scale[NS_LANES];
+NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *state, ns_small h,
+                                 ns_small input, int32_t result[NS_LANES]) {
+    int scale[NS_LANES]; /* the octave of the count */
     int32_t chance[NS_LANES];
     NS_EACH_LANE (lane) {
-        const uint32_t total = (uint32_t)state->count[h][lane] + 1u;
-        scale[lane] = ns_log2(total) >> NS_LEVEL_BITS;
-        each[lane] = ns_ratio(UINT32_C(1) << scale[lane], total);
+        scale[lane] = ns_octave(ns_log2((uint32_t)state->count[h][lane] + 1u));
         result[lane] = (int32_t)(UINT32_C(0x10000000) >> scale[lane]);
     }
     /* Counts are scaled to below 2^30, and the chances of the patterns added sum to at most 1. */
-    for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
-        const bool adds = input == NS_NO_INPUT || ((slot >> input) & 1) != 0;
+    for (ns_small slot = 0; slot < ns_threshold_count(options); slot++) {
+        const ns_mask subtracts = NS_MASK((input & ~slot) != 0);
         ns_pattern_chance(options, state, slot, h, input, chance);
         NS_EACH_LANE (lane) {
             const uint32_t above = (uint32_t)state->slots[slot].above[h][lane];
             const int32_t part = ns_multiply((int32_t)(above << (29 - scale[lane])), chance[lane]);
-            result[lane] += adds ? part : -part;
+            result[lane] += ns_negate(subtracts, part);
         }
     }
     NS_EACH_LANE (lane) {
-        const int32_t half = ns_multiply(result[lane], each[lane]);
-        result[lane] = state->count[h][lane] > 0 ? 2 * half : 0;
+        const int32_t count = state->count[h][lane];
+        const int32_t each = ns_ratio(UINT32_C(1) << scale[lane], (uint32_t)count + 1u);
+        result[lane] = ns_where(NS_MASK(count > 0), 2 * ns_multiply(result[lane], each));
     }
 }
 
 NS_INLINE void ns_give_estimate(const ns_options *options, const ns_state *state, ns_pair *out) {
-    for (uint8_t h = 0; h < 2; h++) {
+    for (ns_small h = 0; h < 2; h++) {
         ns_firing_chance(options, state, h, NS_NO_INPUT, out->word[h]);
         NS_EACH_LANE (lane) {
             const int32_t estimate = ns_probability(options, out->word[h][lane]);
-            out->word[h][lane] = state->count[h][lane] > 0 ? estimate : 0;
+            ns_assign(&out->word[h][lane], estimate, NS_MASK(state->count[h][lane] > 0));
         }
     }
 }
@@ -70,25 +69,32 @@ NS_INLINE void ns_give_estimate(const ns_options *options, const ns_state *state
  * sizes sum to 1. Only the ratio matters, and the scaling keeps it alive down a deep chain. If
  * either product is 0, so are both results. */
 NS_OUTLINE void ns_weigh(const ns_options *options, const ns_state *state, ns_pair *pair) {
-    const int32_t one = NS_ONE >> (30 - options->probability.frac);
     NS_EACH_LANE (lane) {
-        const int32_t lambda0 =
-            ns_multiply(pair->word[0][lane], ns_widen(options, state->sensitivity[0][lane]));
-        const int32_t lambda1 =
-            ns_multiply(pair->word[1][lane], ns_widen(options, state->sensitivity[1][lane]));
-        const uint32_t size0 = ns_distance(lambda0, 0);
-        const uint32_t total = size0 + ns_distance(lambda1, 0);
-        const int32_t share = ns_probability(options, ns_ratio(size0, total > 0 ? total : 1u));
-        const int32_t known = (lambda0 != 0) & (lambda1 != 0) ? -1 : 0;
-        pair->word[0][lane] = (lambda0 < 0 ? -share : share) & known;
-        pair->word[1][lane] = (lambda1 < 0 ? share - one : one - share) & known;
+        ns_mask negative[2];
+        ns_mask known = NS_MASK(true);
+        uint32_t total = 0;
+        NS_UNROLL
+        for (ns_small h = 0; h < 2; h++) {
+            const int32_t own = ns_share(options, state->sensitivity[h][lane], false);
+            const int32_t lambda = ns_multiply(pair->word[h][lane], own);
+            negative[h] = NS_MASK(lambda < 0);
+            known &= NS_MASK(lambda != 0);
+            pair->word[h][lane] = ns_negate(negative[h], lambda);
+            total += (uint32_t)pair->word[h][lane];
+        }
+        const int32_t share = ns_ratio((uint32_t)pair->word[0][lane], total > 0 ? total : 1u);
+        ns_split(options, share, known, pair, lane);
+        NS_UNROLL
+        for (ns_small h = 0; h < 2; h++) {
+            pair->word[h][lane] = ns_negate(negative[h], pair->word[h][lane]);
+        }
     }
 }
 
-NS_INLINE void ns_give_sensitivity(const ns_options *options, const ns_state *state, uint8_t input,
+NS_INLINE void ns_give_sensitivity(const ns_options *options, const ns_state *state, ns_small input,
                                    ns_pair *out) {
-    for (uint8_t h = 0; h < 2; h++) {
-        ns_firing_chance(options, state, h, input, out->word[h]);
+    for (ns_small h = 0; h < 2; h++) {
+        ns_firing_chance(options, state, h, (ns_small)(1u << input), out->word[h]);
     }
     ns_weigh(options, state, out);
 }
@@ -96,25 +102,24 @@ NS_INLINE void ns_give_sensitivity(const ns_options *options, const ns_state *st
 /* Sensitivities that cancel the prior: the node then makes P_F + 1 - P_D least. */
 NS_INLINE void ns_neutral_sensitivity(const ns_options *options, const ns_state *state,
                                       ns_pair *out) {
-    const int32_t one = NS_ONE >> (30 - options->probability.frac);
     NS_EACH_LANE (lane) {
-        out->word[0][lane] = ns_probability(options, ns_sigmoid(-ns_prior_odds(state, lane)));
-        out->word[1][lane] = one - out->word[0][lane];
+        ns_split(options, ns_sigmoid(-ns_prior_odds(state, lane)), NS_MASK(true), out, lane);
     }
 }
 
 /* L = lambda0 / (lambda0 + lambda1). With opposite signs, or nothing known, the old L stays. */
-NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8_t slot) {
+NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, ns_small slot) {
     ns_pair lambda;
-    for (uint8_t h = 0; h < 2; h++) {
+    for (ns_small h = 0; h < 2; h++) {
         ns_pattern_chance(options, state, slot, h, NS_NO_INPUT, lambda.word[h]);
     }
     ns_weigh(options, state, &lambda);
     NS_EACH_LANE (lane) {
         const int32_t lambda0 = lambda.word[0][lane];
         const bool valid = (lambda0 != 0) & ((lambda0 ^ lambda.word[1][lane]) >= 0);
-        ns_assign(&state->slots[slot].coupling[lane], ns_max(lambda0, -lambda0), valid ? -1 : 0);
-        state->invalid_couplings[lane] = ns_tally(state->invalid_couplings[lane], !valid);
+        ns_assign(&state->slots[slot].coupling[lane], (int32_t)ns_distance(lambda0, 0),
+                  NS_MASK(valid));
+        ns_tally(&state->invalid_couplings[lane], !valid);
     }
 }
 
@@ -123,41 +128,39 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, uint8
  * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any.
  * Only Gaussian readings keep a steep slope between their means, so it counts as 1/2 to 2. About
  * one trial in four is pivotal. */
-NS_INLINE void ns_adapt_gain(const ns_options *options, ns_state *state, uint8_t slot) {
+NS_SHARED void ns_adapt_gain(const ns_options *options, const ns_state *state, ns_slot *slot) {
     const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
     NS_EACH_LANE (lane) {
         const int32_t trials = ns_count_level(state->count[0][lane] + state->count[1][lane] + 1);
         uint32_t mass = 0;
         NS_UNROLL
-        for (uint8_t h = 0; h < 2; h++) {
-            const int32_t count = state->count[h][lane];
-            const int32_t above = state->slots[slot].above[h][lane];
-            const int32_t share = ns_share(options, state->slots[slot].coupling[lane], h != 0);
-            mass +=
-                (uint32_t)ns_exp2(ns_log2((uint32_t)share) + ns_count_level(above) +
-                                  ns_count_level(count - above) - ns_count_level(count) - trials);
+        for (ns_small h = 0; h < 2; h++) {
+            int32_t level = ns_share_level(options, slot, lane, h != 0) - trials;
+            level += ns_count_level(slot->above[h][lane]);
+            level += ns_count_level(state->count[h][lane] - slot->above[h][lane]);
+            level -= ns_count_level(state->count[h][lane]);
+            mass += (uint32_t)ns_exp2(level);
         }
         const int32_t thinness = NS_OCTAVES(26) - ns_log2(mass);
-        state->slots[slot].weight[lane] =
-            thinness + (heeds_pivots ? NS_OCTAVES(2) : 0) -
-            ns_clamp(state->slope[lane], NS_OCTAVES(-1), NS_OCTAVES(1));
+        slot->weight[lane] = thinness + (heeds_pivots ? NS_OCTAVES(2) : 0) -
+                             ns_clamp(state->slope[lane], NS_OCTAVES(-1), NS_OCTAVES(1));
     }
 }
 
 NS_INLINE void ns_couple_sensor(const ns_config *config, ns_state *state) {
     const ns_options *options = &config->options;
-    const bool calibrating = ns_calibrating(state);
-    const uint8_t windows = options->role == NS_WINDOW_SENSOR ? ns_threshold_count(options) : 0;
+    const bool calibrating = NS_LANES == 1 ? ns_has_seen(state, 0, 1) != 0 : ns_calibrating(state);
+    const ns_small windows = options->role == NS_WINDOW_SENSOR ? ns_threshold_count(options) : 0;
     if (calibrating) {
         ns_calibrate(options, state);
     }
-    for (uint8_t slot = 0; slot < windows; slot++) {
+    for (ns_small slot = 0; slot < windows; slot++) {
         ns_set_coupling(options, state, slot);
         if (calibrating) {
-            ns_seed_threshold(options, state, slot);
+            ns_seed_threshold(options, state, &state->slots[slot]);
         }
         if (ns_has(options, NS_ADAPTS)) {
-            ns_adapt_gain(options, state, slot);
+            ns_adapt_gain(options, state, &state->slots[slot]);
         }
         /* Pivotal trials already arrive at the rates lambda0 and lambda1: only the costs remain. */
         if (ns_has(options, NS_HEEDS_PIVOTS)) {

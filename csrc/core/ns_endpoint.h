@@ -34,9 +34,9 @@ typedef struct {
     const ns_board *board;
     uint32_t boot;        /* the boot identifier */
     uint8_t reply_length; /* 0 until the first greeting */
+    ns_node node;
     ns_frame_reader request;
     uint8_t reply[NS_BODY_BYTES + NS_CRC_BYTES]; /* kept, to answer a repeated request */
-    ns_node node;
 } ns_endpoint;
 
 /* `board` must outlive the endpoint. */

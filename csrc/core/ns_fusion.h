@@ -15,7 +15,7 @@
 NS_INLINE int32_t ns_fusion_limit(const ns_options *options, int32_t threshold, uint32_t random) {
     const uint32_t fraction = ((uint32_t)threshold << 1) << (31 - options->threshold.frac);
     const int32_t whole = ns_clamp(threshold >> options->threshold.frac, -2, NS_ONE);
-    return whole + (random + fraction < fraction ? 1 : 0);
+    return random + fraction < fraction ? whole + 1 : whole;
 }
 
 /* Sets how far each lane's sum is above its limit: a positive margin alarms. */
@@ -26,18 +26,18 @@ NS_INLINE void ns_fuse(const ns_options *options, ns_state *state, const uint32_
         margin[lane] =
             -ns_fusion_limit(options, state->slots[0].threshold[lane], state->random[lane]);
     }
-    for (uint8_t input = 0; input < options->inputs; input++) {
+    uint32_t mark = 1;
+    for (ns_small input = 0; input < options->inputs; input++, mark <<= 1) {
         NS_EACH_LANE (lane) {
             margin[lane] +=
-                state->slots[input].weight[lane] & -(int32_t)((inputs[lane] >> input) & 1u);
+                ns_where(NS_MASK((inputs[lane] & mark) != 0), state->slots[input].weight[lane]);
         }
     }
 }
 
 /* Whether the other bit from one input would have changed the decision. */
 NS_INLINE bool ns_is_pivotal(int32_t margin, int32_t weight, bool bit) {
-    const int32_t without = bit ? margin - weight : margin;
-    return (without <= 0) & (without + weight > 0);
+    return (uint32_t)(bit ? margin - 1 : -margin) < (uint32_t)weight;
 }
 
 /* Sums over the inputs, under H0, in nats and times 2^8. No weight passes 2^6 nats. */
@@ -48,47 +48,52 @@ typedef struct {
     int32_t variance[NS_LANES];
 } ns_sums;
 
+/* The level of the chance that an input is 1, or that it is 0, under a hypothesis. */
+NS_SHARED int32_t ns_rate_level(const ns_state *state, const ns_slot *slot, ns_small h, bool one,
+                                ns_lane lane) {
+    const int32_t count = state->count[h][lane];
+    const int32_t above = slot->above[h][lane];
+    return ns_count_level(one ? above : count - above) - ns_log2(2u * (uint32_t)count + 2u);
+}
+
 /* w = ln(b (1 - a) / (a (1 - b))), from counted a = P_F and b = P_D. A useless input gets 0. */
-NS_INLINE void ns_set_weight(const ns_options *options, ns_state *state, uint8_t input,
-                             ns_sums *sums) {
-    ns_slot *slot = &state->slots[input];
+NS_SHARED_8 void ns_set_weight(const ns_options *options, ns_state *state, ns_slot *slot,
+                               ns_sums *sums) {
     const ns_format format = options->weight;
     NS_EACH_LANE (lane) {
-        int32_t one[2];
-        int32_t zero[2];
-        NS_UNROLL
-        for (uint8_t h = 0; h < 2; h++) {
-            const int32_t trials = ns_log2(2u * (uint32_t)state->count[h][lane] + 2u);
-            one[h] = ns_count_level(slot->above[h][lane]) - trials;
-            zero[h] = ns_count_level(state->count[h][lane] - slot->above[h][lane]) - trials;
-        }
-        const int32_t nats = ns_multiply(ns_max(one[1] - zero[1] - one[0] + zero[0], 0), NS_LN2);
+        const int32_t one = ns_rate_level(state, slot, 0, true, lane);
+        const int32_t zero = ns_rate_level(state, slot, 0, false, lane);
+        const int32_t of_zero = ns_rate_level(state, slot, 1, false, lane) - zero;
+        const int32_t of_one = ns_rate_level(state, slot, 1, true, lane) - one;
+        const int32_t nats = ns_multiply(ns_max(of_one - of_zero, 0), NS_LN2);
         const int32_t wanted =
-            ns_narrow(nats, (uint8_t)(NS_LEVEL_BITS - format.frac), options->rounding);
+            ns_narrow(nats, (ns_small)(NS_LEVEL_BITS - format.frac), options->rounding);
         const int32_t fitted = ns_fit(wanted, format.bits, options->overflow);
-        const int32_t weight = ns_max(fitted, 0);
-        slot->weight[lane] = weight;
-        state->saturated_inputs[lane] = ns_tally(state->saturated_inputs[lane], fitted != wanted);
-
-        const int32_t counts = weight > 0 ? -1 : 0;
-        const int32_t size = ns_log2((uint32_t)weight) - NS_OCTAVES(format.frac);
-        sums->base[lane] += (zero[1] - zero[0]) & counts;
-        sums->total[lane] += weight;
-        sums->mean[lane] += ns_exp2(size + one[0] + NS_OCTAVES(8)) & counts;
-        sums->variance[lane] += ns_exp2(2 * size + one[0] + zero[0] + NS_OCTAVES(8)) & counts;
+        ns_tally(&state->saturated_inputs[lane], fitted != wanted);
+        slot->weight[lane] = 0;
+        if (NS_MAY(fitted > 0)) {
+            const ns_mask counts = NS_MASK(NS_GIVEN(fitted > 0));
+            slot->weight[lane] = ns_where(counts, fitted);
+            sums->base[lane] += ns_where(counts, of_zero);
+            sums->total[lane] += slot->weight[lane];
+            const int32_t size = ns_log2((uint32_t)fitted) - ns_octaves(format.frac);
+            const int32_t mean = size + one + NS_OCTAVES(8);
+            sums->mean[lane] += ns_where(counts, ns_exp2(mean));
+            sums->variance[lane] += ns_where(counts, ns_exp2(mean + size + zero));
+        }
     }
 }
 
 /* A centre's threshold for a sum of `nats` times 2^12. The two formats' fractions sum to 0 to 20.
  */
-NS_INLINE int32_t ns_sum_of_nats(const ns_options *options, int32_t nats) {
-    const int32_t bounded = ns_fit(nats, 23, NS_SATURATE);
+NS_SHARED_8 int32_t ns_sum_of_nats(const ns_options *options, int32_t nats) {
+    const int32_t bounded = ns_saturate(nats, 23);
     return (bounded * 256) >> (20 - options->weight.frac - options->threshold.frac);
 }
 
 NS_INLINE int32_t ns_nats_of_sum(const ns_options *options, int32_t sum) {
-    const uint8_t frac = (uint8_t)(options->weight.frac + options->threshold.frac);
-    return (ns_fit(sum, (uint8_t)(11 + frac), NS_SATURATE) * (INT32_C(1) << (20 - frac))) >> 8;
+    const ns_small frac = (ns_small)(options->weight.frac + options->threshold.frac);
+    return (int32_t)((uint32_t)ns_saturate(sum, (ns_small)(11 + frac)) << (20 - frac)) >> 8;
 }
 
 /* Sets the weights, and the threshold that goes with them.
@@ -105,38 +110,35 @@ NS_INLINE void ns_couple_centre(const ns_config *config, ns_state *state) {
     NS_EACH_LANE (lane) {
         sums.base[lane] = sums.total[lane] = sums.mean[lane] = sums.variance[lane] = 0;
     }
-    for (uint8_t input = 0; input < options->inputs; input++) {
-        ns_set_weight(options, state, input, &sums);
+    for (ns_small input = 0; input < options->inputs; input++) {
+        ns_set_weight(options, state, &state->slots[input], &sums);
     }
     NS_EACH_LANE (lane) {
         const int32_t base = sums.base[lane];
         const int32_t deviation = (ns_log2((uint32_t)sums.variance[lane]) >> 1) - NS_OCTAVES(4);
         const int32_t beyond = ns_multiply(target * 1024, ns_exp2(deviation + NS_OCTAVES(20)));
-        const int32_t total =
-            ns_fit(sums.total[lane], (uint8_t)(11 + options->weight.frac), NS_SATURATE);
+        const int32_t total = ns_saturate(sums.total[lane], (ns_small)(11 + options->weight.frac));
         const int32_t quantile = ns_min(ns_sum_of_nats(options, sums.mean[lane] * 16 + beyond),
-                                        total * (INT32_C(1) << options->threshold.frac) - half_lsb);
+                                        (total << options->threshold.frac) - half_lsb);
 
         const int32_t ratio = bayes ? target + ns_prior_odds(state, lane) : state->centre[lane];
         const int32_t gap = ns_sum_of_nats(options, ns_multiply(ratio - base, NS_LN2));
-        const int32_t kept = ns_fit(state->slots[0].threshold[lane], 31, NS_SATURATE) + gap;
-        const int32_t learned = state->calibrating[lane] != 0 ? quantile : kept;
-        state->slots[0].threshold[lane] =
-            ns_fit(bayes ? gap : learned, options->threshold.bits, NS_SATURATE);
+        const int32_t kept = ns_saturate(state->slots[0].threshold[lane], 31) + gap;
+        const int32_t learned = ns_is_calibrating(state, lane) ? quantile : kept;
+        state->slots[0].threshold[lane] = ns_fit_threshold(options, bayes ? gap : learned);
         state->centre[lane] = base;
-        state->spread[lane] = ns_max(deviation + NS_OCTAVES(options->weight.frac), 0);
+        state->spread[lane] = ns_max(deviation + ns_octaves(options->weight.frac), 0);
     }
 }
 
 /* An input's sensitivities are its chances of being pivotal. They are weighted so that the input
  * seeks the centre's own likelihood ratio, under whatever prior the training has. */
-NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *state, uint8_t input,
+NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *state, ns_small input,
                                    ns_pair *out) {
     const ns_options *options = &config->options;
     const bool bayes = options->role == NS_BAYES_CENTRE;
     const int32_t target = config->laws.target;
-    const int32_t one = NS_ONE >> (30 - options->probability.frac);
-    const int32_t half_weight = NS_OCTAVES(1) >> (options->weight.frac + 1);
+    const int32_t half_weight = 2048 >> options->weight.frac;
     NS_EACH_LANE (lane) {
         const int32_t pivots0 = state->slots[input].input[0][lane];
         const int32_t pivots1 = state->slots[input].input[1][lane];
@@ -145,11 +147,9 @@ NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *stat
         const int32_t ratio = ns_multiply(2 * nats, NS_HALF_OVER_LN2) + state->centre[lane];
         const int32_t rates = ns_count_level(pivots0) - ns_count_level(pivots1) - prior;
         const int32_t sought = rates + (bayes ? target + prior : ratio);
-        const int32_t odds = (state->calibrating[lane] != 0 ? 0 : sought) - prior;
-        const int32_t share = ns_probability(options, ns_sigmoid(odds));
-        const int32_t known = (pivots0 | pivots1 | state->calibrating[lane]) != 0 ? -1 : 0;
-        out->word[0][lane] = share & known;
-        out->word[1][lane] = (one - share) & known;
+        const int32_t odds = (ns_is_calibrating(state, lane) ? 0 : sought) - prior;
+        const ns_mask known = NS_MASK((pivots0 | pivots1 | state->calibrating[lane]) != 0);
+        ns_split(options, ns_sigmoid(odds), known, out, lane);
     }
 }
 

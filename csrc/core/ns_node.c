@@ -8,20 +8,23 @@
 
 #define NS_WORD_BYTES sizeof(int32_t)
 
-uint16_t ns_node_words(const ns_node *node, uint8_t section) {
-    const ns_options *options = &node->config.options;
-    if (section == NS_OPTIONS) {
-        return sizeof(ns_options);
-    }
+static unsigned words_in_use(const ns_options *options, ns_small section, ns_small slots) {
     if (section == NS_LAWS) {
-        return (uint16_t)((offsetof(ns_laws, table) + options->rows * sizeof(ns_row)) /
-                          NS_WORD_BYTES);
+        return (unsigned)(offsetof(ns_laws, table) / NS_WORD_BYTES +
+                          options->rows * (sizeof(ns_row) / NS_WORD_BYTES));
     }
-    const uint8_t slots = node->ready ? ns_slot_count(options) : 0;
-    return (uint16_t)((offsetof(ns_state, slots) + slots * sizeof(ns_slot)) / NS_WORD_BYTES);
+    return (unsigned)(offsetof(ns_state, slots) / NS_WORD_BYTES +
+                      slots * (sizeof(ns_slot) / NS_WORD_BYTES));
 }
 
-/* Where a word lies in a node, or sizeof(ns_node) past the capacity. */
+uint16_t ns_node_words(const ns_node *node, uint8_t section) {
+    const ns_options *options = &node->config.options;
+    const ns_small slots = node->ready ? ns_slot_count(options) : 0;
+    return (uint16_t)(section == NS_OPTIONS ? sizeof(ns_options)
+                                            : words_in_use(options, section, slots));
+}
+
+/* Where a word lies in a node, or 0 past the capacity. */
 static size_t place(uint8_t section, uint16_t index) {
     if (section == NS_OPTIONS && index < sizeof(ns_options)) {
         return offsetof(ns_node, config.options) + index;
@@ -32,12 +35,12 @@ static size_t place(uint8_t section, uint16_t index) {
     if (section == NS_STATE && index < sizeof(ns_state) / NS_WORD_BYTES) {
         return offsetof(ns_node, learner.state) + index * NS_WORD_BYTES;
     }
-    return sizeof(ns_node);
+    return 0;
 }
 
 bool ns_node_write(ns_node *node, uint8_t section, uint16_t index, int32_t word) {
     const size_t offset = place(section, index);
-    if (offset == sizeof(ns_node)) {
+    if (offset == 0) {
         return false;
     }
     uint8_t *byte = (uint8_t *)node + offset;
@@ -52,16 +55,43 @@ bool ns_node_write(ns_node *node, uint8_t section, uint16_t index, int32_t word)
 
 int32_t ns_node_read(const ns_node *node, uint8_t section, uint16_t index) {
     const size_t offset = place(section, index);
-    if (offset == sizeof(ns_node)) {
+    if (offset == 0) {
         return 0;
     }
     const uint8_t *byte = (const uint8_t *)node + offset;
     return section == NS_OPTIONS ? *byte : *(const int32_t *)(const void *)byte;
 }
 
+/* Out of line, its ceilings are on the stack only while it runs. */
+NS_OUTLINE bool all_valid(const ns_node *node) {
+    const ns_options *options = &node->config.options;
+    if (!ns_options_valid(options)) {
+        return false;
+    }
+    uint32_t ceilings[NS_TO_POWER];
+    ns_set_ceilings(options, &node->learner.state, ceilings);
+    for (ns_small section = NS_LAWS; section <= NS_STATE; section++) {
+        const bool laws = section == NS_LAWS;
+        const NS_TABLE uint8_t *bounds = laws ? ns_law_bounds : ns_state_bounds;
+        const ns_small length = laws ? sizeof ns_law_bounds : sizeof ns_state_bounds;
+        const ns_small record = (laws ? sizeof(ns_row) : sizeof(ns_slot)) / NS_WORD_BYTES;
+        const unsigned words = words_in_use(options, section, ns_slot_count(options));
+        for (unsigned index = 0; index < words; index++) {
+            unsigned at = index;
+            while (at >= length) {
+                at -= record;
+            }
+            if (!ns_word_valid(options, ceilings,
+                               ns_node_read(node, (uint8_t)section, (uint16_t)index), bounds[at])) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 bool ns_node_valid(const ns_node *node) {
-    return ns_config_valid(&node->config) &&
-           ns_state_valid(&node->config.options, &node->learner.state);
+    return all_valid(node);
 }
 
 bool ns_node_commit(ns_node *node) {
@@ -71,7 +101,7 @@ bool ns_node_commit(ns_node *node) {
 }
 
 uint8_t ns_node_needs(const ns_node *node, uint8_t task) {
-    return ns_needs(&node->config.options, node->learner.state.clock.frozen != 0, task);
+    return ns_needs(&node->config.options, ns_is_frozen(&node->learner.state), task);
 }
 
 uint32_t ns_node_trial(ns_node *node, uint8_t task, bool label, int32_t code, uint32_t inputs,

@@ -16,8 +16,8 @@
 enum { NS_OPTIONS, NS_LAWS, NS_STATE, NS_SECTIONS };
 
 typedef struct {
-    ns_config config;
     bool ready; /* committed, and not written since */
+    ns_config config;
     ns_learner learner;
 } ns_node;
 

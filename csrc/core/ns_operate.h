@@ -8,29 +8,26 @@
 #include "ns_window.h"
 
 /* Whether a node in this role has the operation, with this index. */
-NS_INLINE bool ns_can_operate(const ns_options *options, uint8_t operation, uint8_t index) {
-    const bool windows = options->role == NS_WINDOW_SENSOR;
-    switch (operation) {
-    case NS_COUPLE:
-    case NS_FORGET:
-        return index <= 1;
-    case NS_GIVE_SENSITIVITY:
-        return index < options->inputs;
-    case NS_TAKE_ESTIMATE:
-        return windows && index < options->inputs;
-    case NS_TAKE_SENSITIVITY:
-        return windows && index <= 1;
-    case NS_SETTLE:
+NS_INLINE bool ns_can_operate(const ns_options *options, ns_small operation, ns_small index) {
+    const unsigned bit = operation < NS_OPERATIONS ? 1u << operation : 0u;
+    const unsigned everywhere = 1u << NS_COUPLE | 1u << NS_FORGET | 1u << NS_GIVE_SENSITIVITY;
+    const unsigned takes_a_flag = 1u << NS_COUPLE | 1u << NS_FORGET | 1u << NS_TAKE_SENSITIVITY;
+    const unsigned takes_an_input = 1u << NS_GIVE_SENSITIVITY | 1u << NS_TAKE_ESTIMATE;
+    if (operation == NS_SETTLE) {
         return options->role == NS_SIGMOID_SENSOR;
-    default:
-        return windows && operation < NS_OPERATIONS && index < ns_threshold_count(options);
     }
+    if ((options->role == NS_WINDOW_SENSOR ? bit : bit & everywhere) == 0) {
+        return false;
+    }
+    return index < ((bit & takes_a_flag) != 0     ? 2u
+                    : (bit & takes_an_input) != 0 ? options->inputs
+                                                  : ns_threshold_count(options));
 }
 
 /* Stores a message, whose words may be anything, as probabilities of at least `least`. */
-NS_INLINE void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least,
+NS_SHARED void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least,
                        int32_t most) {
-    for (uint8_t h = 0; h < 2; h++) {
+    for (ns_small h = 0; h < 2; h++) {
         NS_EACH_LANE (lane) {
             words[h][lane] = ns_clamp(pair->word[h][lane], least, most);
         }
@@ -38,11 +35,11 @@ NS_INLINE void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t 
 }
 
 /* Carries out an operation that ns_can_operate allows. Those that give leave the node unchanged. */
-NS_INLINE void ns_operate(const ns_config *config, ns_learner *learner, uint8_t operation,
-                          uint8_t index, ns_pair *pair) {
+NS_SHARED void ns_operate(const ns_config *config, ns_learner *learner, ns_small operation,
+                          ns_small index, ns_pair *pair) {
     const ns_options *options = &config->options;
     ns_state *state = &learner->state;
-    const int32_t most = (NS_ONE >> (30 - options->probability.frac)) - 1;
+    const int32_t most = ns_certain(options) - 1;
     learner->pace.until = 0;
     switch (operation) {
     case NS_GIVE_ESTIMATE:
@@ -73,7 +70,7 @@ NS_INLINE void ns_operate(const ns_config *config, ns_learner *learner, uint8_t 
         ns_end_calibration(state, index != 0 ? 0 : config->laws.enough);
         break;
     case NS_FORGET:
-        ns_forget(options, state, index != 0 ? 31 : 1);
+        ns_forget(options, state, index != 0);
         break;
     case NS_RESTART:
         ns_restart(options, state, index, pair);

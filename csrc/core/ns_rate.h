@@ -12,14 +12,17 @@
 NS_INLINE void ns_learn_rate(const ns_options *options, ns_learner *learner, const ns_bit *label,
                              const ns_bit *alarm, bool calm) {
     NS_EACH_LANE (lane) {
-        const bool down = alarm[lane] == 0;
-        ns_move(options, &learner->state, &learner->state.slots[0], lane,
-                ns_paced_step(&learner->pace, 0, lane, down), down, label[lane] == 0, calm);
+        if (NS_MAY(label[lane] == 0)) {
+            const bool down = alarm[lane] == 0;
+            const ns_step step = ns_paced_step(&learner->pace, 0, lane, down);
+            ns_move(options, &learner->state, &learner->state.slots[0], lane, &step, down,
+                    NS_GIVEN(label[lane] == 0), calm);
+        }
     }
 }
 
 /* Whether the sigmoid of (reading - centre) / spread is at least the threshold. */
-NS_INLINE bool ns_sigmoid_fires(const ns_options *options, const ns_state *state, ns_lane lane,
+NS_SHARED bool ns_sigmoid_fires(const ns_options *options, const ns_state *state, ns_lane lane,
                                 int32_t reading) {
     const int32_t code = (int32_t)((uint32_t)reading << (NS_CODE_FRAC - options->observation.frac));
     const int32_t offset = (code >> 2) - ((state->centre[lane] ^ state->flip[lane]) >> 2);
@@ -31,15 +34,15 @@ NS_INLINE bool ns_sigmoid_fires(const ns_options *options, const ns_state *state
 
 /* Finds the largest reading that does not fire, by bisection, so that deciding needs no sigmoid. */
 NS_INLINE void ns_settle(const ns_options *options, ns_state *state) {
-    const int32_t most = INT32_MAX >> (NS_CODE_FRAC - options->observation.frac);
+    const int32_t most = ns_largest((ns_small)(32 - NS_CODE_FRAC + options->observation.frac));
     NS_EACH_LANE (lane) {
         state->boundary[lane] = ~most;
     }
     for (uint32_t stride = (uint32_t)most + 1u; stride > 0; stride >>= 1) {
         NS_EACH_LANE (lane) {
-            const int32_t quiet = state->boundary[lane];
-            const int32_t next = (int32_t)((uint32_t)quiet + stride);
-            state->boundary[lane] = ns_sigmoid_fires(options, state, lane, next) ? quiet : next;
+            const int32_t next = (int32_t)((uint32_t)state->boundary[lane] + stride);
+            ns_assign(&state->boundary[lane], next,
+                      NS_MASK(!ns_sigmoid_fires(options, state, lane, next)));
         }
     }
 }

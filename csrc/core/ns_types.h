@@ -29,8 +29,8 @@
 #define NS_LANES 1
 #endif
 #if NS_LANES == 1
-typedef uint8_t ns_lane;
-typedef uint8_t ns_bit;
+typedef ns_small ns_lane;
+typedef ns_small ns_bit;
 #else
 typedef int ns_lane;
 typedef uint32_t ns_bit;
@@ -38,7 +38,17 @@ typedef uint32_t ns_bit;
 #ifndef NS_INDEPENDENT
 #define NS_INDEPENDENT
 #endif
+/* For one lane this only declares the constant 0. Compilers would spend registers and flash on a
+ * loop, even one of a single turn. */
+#if NS_LANES > 1
 #define NS_EACH_LANE(lane) NS_INDEPENDENT for (ns_lane lane = 0; lane < NS_LANES; lane++)
+#elif defined(__cplusplus)
+#define NS_EACH_LANE(lane)                                                                         \
+    if (const ns_lane lane = 0) {                                                                  \
+    } else
+#else
+#define NS_EACH_LANE(lane) if (sizeof(enum {lane}) > 0)
+#endif
 
 #define NS_CODE_FRAC 28
 #define NS_MOST_LEVEL INT32_C(0x100000) /* bounds every level and weight that a node is given */
@@ -172,15 +182,21 @@ typedef struct {
 /* What the laws give at present. It follows from the config and the state, and is never saved. */
 typedef struct {
     uint32_t reach[2][NS_LANES]; /* of a window: [0] towards its own side, [1] the other way */
+    uint32_t span[NS_LANES];     /* the sum of the two */
     ns_steps steps[NS_MAX_THRESHOLDS];
     int32_t until; /* the last trial that it holds for; 0 makes it stale */
     int32_t gain;  /* the step law's level */
-    int32_t width; /* the window law's level */
 } ns_pace;
 
+/* A chip reaches the first words of a struct most cheaply, so a short pace comes first. */
 typedef struct {
+#if NS_LANES == 1 && NS_MAX_THRESHOLDS <= 4
+    ns_pace pace;
+    ns_state state;
+#else
     ns_state state;
     ns_pace pace;
+#endif
 } ns_learner;
 
 /* A task is a sum of these. They take effect in this order. */
@@ -225,7 +241,7 @@ typedef struct {
     int32_t word[2][NS_LANES];
 } ns_pair;
 
-NS_INLINE bool ns_has(const ns_options *options, uint8_t feature) {
+NS_INLINE bool ns_has(const ns_options *options, ns_small feature) {
     return (options->features & feature) != 0;
 }
 
@@ -233,23 +249,80 @@ NS_INLINE bool ns_is_centre(const ns_options *options) {
     return options->role >= NS_BAYES_CENTRE;
 }
 
-NS_INLINE uint8_t ns_threshold_count(const ns_options *options) {
-    return (uint8_t)(options->role == NS_WINDOW_SENSOR ? 1u << options->inputs : 1u);
+NS_SHARED ns_small ns_threshold_count(const ns_options *options) {
+    return (ns_small)(options->role == NS_WINDOW_SENSOR ? 1u << options->inputs : 1u);
 }
 
-NS_INLINE uint8_t ns_slot_count(const ns_options *options) {
+NS_SHARED ns_small ns_slot_count(const ns_options *options) {
     return ns_is_centre(options) ? options->inputs : ns_threshold_count(options);
 }
 
-/* pair[which][lane]. One lane can index; a vector must load both and choose. */
+/* Both flags are 0 or 1, so a small chip need read only one byte. */
+NS_INLINE bool ns_is_frozen(const ns_state *state) {
+    return (ns_small)state->clock.frozen != 0;
+}
+
+NS_INLINE bool ns_is_calibrating(const ns_state *state, ns_lane lane) {
+    return (ns_bit)state->calibrating[lane] != 0;
+}
+
+/* One lane can branch and index. A vector must work out every case, and choose.
+ *
+ * NS_MAY(c) guards work that changes nothing unless c holds. NS_GIVEN(c) is c, inside such a guard.
+ * NS_EACH_SIDE visits at least index `which` of a pair. NS_EITHER is pair[which][lane]. */
 #if NS_LANES == 1
+#define NS_MAY(condition) (condition)
+#define NS_GIVEN(condition) true
+#define NS_EACH_SIDE(side, which)                                                                  \
+    for (ns_small side = (which) ? 1 : 0, side##_turn = 0; side##_turn < 1; side##_turn++)
 #define NS_EITHER(pair, which, lane) ((pair)[(which) ? 1 : 0][lane])
 #else
+#define NS_MAY(condition) true
+#define NS_GIVEN(condition) (condition)
+#define NS_EACH_SIDE(side, which) NS_UNROLL for (ns_small side = 0; side < 2; side++)
 NS_INLINE int32_t ns_choose(bool which, int32_t no, int32_t yes) {
     return which ? yes : no;
 }
 #define NS_EITHER(pair, which, lane)                                                               \
     ns_choose(which, (int32_t)(pair)[0][lane], (int32_t)(pair)[1][lane])
 #endif
+
+/* A condition, as all ones or 0. */
+#if NS_LANES == 1
+typedef bool ns_mask;
+#define NS_MASK(condition) (condition)
+#else
+typedef int32_t ns_mask;
+#define NS_MASK(condition) (-(int32_t)(condition))
+#endif
+
+/* A value where the mask is set, and elsewhere 0. */
+NS_INLINE int32_t ns_where(ns_mask mask, int32_t value) {
+#if NS_LANES == 1
+    return mask ? value : 0;
+#else
+    return value & mask;
+#endif
+}
+
+/* Minus a value where the mask is set, and elsewhere the value. */
+NS_SHARED_8 int32_t ns_negate(ns_mask mask, int32_t value) {
+#if NS_LANES == 1
+    return mask ? -value : value;
+#else
+    return (value ^ mask) - mask;
+#endif
+}
+
+/* Stores a value where the mask is set. */
+NS_INLINE void ns_assign(int32_t *word, int32_t value, ns_mask mask) {
+#if NS_LANES == 1
+    if (mask) {
+        *word = value;
+    }
+#else
+    *word ^= (*word ^ value) & mask;
+#endif
+}
 
 #endif

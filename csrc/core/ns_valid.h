@@ -1,100 +1,172 @@
-/* The bounds that the rest of the core relies on, checked for one lane. */
+/* The bounds that the rest of the core relies on, checked for one lane. They are tables, with a
+ * byte for each word, because a chain of comparisons would take a tenth of a small chip's image. */
 #ifndef NS_VALID_H
 #define NS_VALID_H
 
+#include <stddef.h>
+
 #include "ns_calibrate.h"
 
-NS_INLINE bool ns_within(int32_t value, int32_t least, int32_t most) {
-    return (uint32_t)value - (uint32_t)least <= (uint32_t)most - (uint32_t)least;
-}
+/* A chip whose constants would otherwise be copied to RAM may define this as a qualifier. */
+#ifndef NS_TABLE
+#define NS_TABLE
+#endif
 
-NS_INLINE bool ns_is_level(int32_t value) {
-    return ns_within(value, -NS_MOST_LEVEL, NS_MOST_LEVEL);
-}
+#define NS_BYTE(member) [offsetof(ns_options, member)]
+#define NS_WORD(type, member) [offsetof(type, member) / sizeof(int32_t)]
 
-NS_INLINE bool ns_is_width(uint8_t bits) {
-    return bits >= 1 && bits <= 32;
-}
+#define NS_NOT_ZERO 0x80u
+#define NS_WIDTH (NS_NOT_ZERO | 32u)
 
-NS_INLINE bool ns_format_valid(ns_format format, uint8_t most_frac) {
-    return ns_is_width(format.bits) && format.frac < format.bits && format.frac <= most_frac;
-}
+/* The largest value of each option. */
+static const NS_TABLE uint8_t ns_option_bounds[sizeof(ns_options)] = {
+    NS_BYTE(role) = NS_NP_CENTRE,
+    NS_BYTE(inputs) = NS_MAX_SLOTS,
+    NS_BYTE(features) = 2 * NS_FLOATING_STEP - 1,
+    NS_BYTE(shape) = NS_EPANECHNIKOV,
+    NS_BYTE(rounding) = NS_CARRY,
+    NS_BYTE(overflow) = NS_WRAP,
+    NS_BYTE(counter_bits) = NS_WIDTH,
+    NS_BYTE(residue_bits) = NS_WIDTH,
+    NS_BYTE(code_bits) = NS_WIDTH,
+    NS_BYTE(rows) = NS_MAX_ROWS,
+    NS_BYTE(observation.bits) = NS_WIDTH,
+    NS_BYTE(observation.frac) = NS_CODE_FRAC,
+    NS_BYTE(threshold.bits) = NS_WIDTH,
+    NS_BYTE(threshold.frac) = 31,
+    NS_BYTE(step.bits) = NS_WIDTH,
+    NS_BYTE(step.frac) = 31,
+    NS_BYTE(probability.bits) = NS_WIDTH,
+    NS_BYTE(probability.frac) = NS_NOT_ZERO | 30u,
+    NS_BYTE(weight.bits) = NS_WIDTH,
+    NS_BYTE(weight.frac) = 10,
+};
+typedef char ns_rows_fit_their_bound[NS_MAX_ROWS < NS_NOT_ZERO ? 1 : -1];
+
+/* A word's bound names a ceiling: one of these, or NS_TO_POWER + n for 2^n. The floor is the
+ * ceiling's complement, unless a flag makes it 0. So a bound of 0 allows every word. */
+enum {
+    NS_TO_ANY,
+    NS_TO_ZERO,
+    NS_TO_MOST_COUNTED,
+    NS_TO_THRESHOLD_COUNT,
+    NS_TO_FROZEN,
+    NS_TO_CENTRE,
+    NS_TO_COUNTED,
+    NS_TO_COUNTED_REST,
+    NS_TO_COUNT_0,
+    NS_TO_COUNT_1,
+    NS_TO_INPUT_0,
+    NS_TO_INPUT_1,
+    NS_TO_PROBABILITY,
+    NS_TO_THRESHOLD,
+    NS_TO_POWER,
+    NS_FROM_0_AT_CENTRE = 0x40,
+    NS_FROM_0 = 0x80
+};
+enum {
+    NS_LEVEL = NS_TO_POWER + 20,
+    NS_FLAG = NS_FROM_0 + NS_TO_POWER,
+    NS_POWER = NS_FLAG + 13,
+    NS_SEEN = NS_FLAG + 10,
+    NS_TALLY = NS_FLAG + 30
+};
+typedef char ns_bounds_match_the_constants
+    [NS_MOST_LEVEL == INT32_C(1) << 20 && NS_MOST_SEEN == 1 << 10 ? 1 : -1];
+
+/* This table ends with the bounds of one row, and the next with those of one slot. */
+static const NS_TABLE uint8_t ns_law_bounds[] = {
+    NS_WORD(ns_laws, step.level) = NS_LEVEL,    NS_WORD(ns_laws, step.power) = NS_POWER,
+    NS_WORD(ns_laws, step.offset) = NS_TALLY,   NS_WORD(ns_laws, window.level) = NS_LEVEL,
+    NS_WORD(ns_laws, window.power) = NS_POWER,  NS_WORD(ns_laws, window.offset) = NS_TALLY,
+    NS_WORD(ns_laws, frozen.level) = NS_LEVEL,  NS_WORD(ns_laws, frozen.power) = NS_POWER,
+    NS_WORD(ns_laws, frozen.offset) = NS_TALLY, NS_WORD(ns_laws, most_gain) = NS_LEVEL,
+    NS_WORD(ns_laws, least_gain) = NS_LEVEL,    NS_WORD(ns_laws, target) = NS_LEVEL,
+    NS_WORD(ns_laws, table[0].step) = NS_LEVEL, NS_WORD(ns_laws, table[0].window) = NS_LEVEL,
+};
+
+static const NS_TABLE uint8_t ns_state_bounds[] = {
+    NS_WORD(ns_state, clock.trial) = NS_FROM_0 + NS_TO_ANY,
+    NS_WORD(ns_state, clock.counted) = NS_FROM_0 + NS_TO_MOST_COUNTED,
+    NS_WORD(ns_state, clock.focus) = NS_FROM_0 + NS_TO_THRESHOLD_COUNT,
+    NS_WORD(ns_state, clock.frozen) = NS_FROM_0 + NS_TO_FROZEN,
+    NS_WORD(ns_state, flip) = NS_TO_ZERO,
+    NS_WORD(ns_state, centre) = NS_TO_CENTRE,
+    NS_WORD(ns_state, spread) = NS_LEVEL,
+    NS_WORD(ns_state, slope) = NS_LEVEL,
+    NS_WORD(ns_state, count[0]) = NS_FROM_0 + NS_TO_COUNTED,
+    NS_WORD(ns_state, count[1]) = NS_FROM_0 + NS_TO_COUNTED_REST,
+    NS_WORD(ns_state, sensitivity[0]) = NS_TO_PROBABILITY,
+    NS_WORD(ns_state, sensitivity[1]) = NS_TO_PROBABILITY,
+    NS_WORD(ns_state, calibrating) = NS_FLAG,
+    NS_WORD(ns_state, seen[0]) = NS_SEEN,
+    NS_WORD(ns_state, seen[1]) = NS_SEEN,
+    NS_WORD(ns_state, saturated_inputs) = NS_TALLY,
+    NS_WORD(ns_state, saturated_thresholds) = NS_TALLY,
+    NS_WORD(ns_state, lost_steps[0]) = NS_TALLY,
+    NS_WORD(ns_state, lost_steps[1]) = NS_TALLY,
+    NS_WORD(ns_state, invalid_couplings) = NS_TALLY,
+    NS_WORD(ns_state, slots[0].threshold) = NS_TO_THRESHOLD,
+    NS_WORD(ns_state, slots[0].coupling) = NS_FROM_0 + NS_TO_PROBABILITY,
+    NS_WORD(ns_state, slots[0].weight) = NS_FROM_0_AT_CENTRE + NS_LEVEL,
+    NS_WORD(ns_state, slots[0].above[0]) = NS_FROM_0 + NS_TO_COUNT_0,
+    NS_WORD(ns_state, slots[0].above[1]) = NS_FROM_0 + NS_TO_COUNT_1,
+    NS_WORD(ns_state, slots[0].input[0]) = NS_FROM_0 + NS_TO_INPUT_0,
+    NS_WORD(ns_state, slots[0].input[1]) = NS_FROM_0 + NS_TO_INPUT_1,
+};
 
 NS_INLINE bool ns_options_valid(const ns_options *options) {
-    const bool centre = ns_is_centre(options);
-    const bool windows = options->role == NS_WINDOW_SENSOR;
-    const uint8_t threshold_frac =
-        centre ? (uint8_t)(20 - options->weight.frac) : (windows ? NS_CODE_FRAC : 31);
-    const bool inputs_fit = centre ? options->inputs >= 1 && options->inputs <= NS_MAX_SLOTS
-                                   : options->inputs <= (windows ? 4 : 0) &&
-                                         ns_threshold_count(options) <= NS_MAX_THRESHOLDS;
-    return options->role <= NS_NP_CENTRE && inputs_fit && options->rows <= NS_MAX_ROWS &&
-           options->shape <= NS_EPANECHNIKOV && options->rounding <= NS_CARRY &&
-           options->overflow <= NS_WRAP && ns_is_width(options->counter_bits) &&
-           ns_is_width(options->residue_bits) && ns_is_width(options->code_bits) &&
-           ns_is_width(options->step.bits) && options->step.frac <= 31 &&
-           ns_format_valid(options->observation, NS_CODE_FRAC) &&
-           ns_format_valid(options->weight, 10) && options->threshold.bits >= 2 &&
-           ns_format_valid(options->threshold, threshold_frac) &&
-           ns_format_valid(options->probability, 30) && options->probability.frac >= 1;
+    for (ns_small index = 0; index < sizeof(ns_options); index++) {
+        const ns_small value = ((const uint8_t *)options)[index];
+        const ns_small bound = ns_option_bounds[index];
+        if (value > (bound & ~NS_NOT_ZERO) || (value == 0 && bound >= NS_NOT_ZERO)) {
+            return false;
+        }
+    }
+    bool fits_role = options->inputs == 0;
+    if (ns_is_centre(options)) {
+        fits_role = !fits_role && options->threshold.frac + options->weight.frac <= 20;
+    } else if (options->role == NS_WINDOW_SENSOR) {
+        fits_role = options->inputs <= 4 && ns_threshold_count(options) <= NS_MAX_THRESHOLDS &&
+                    options->threshold.frac <= NS_CODE_FRAC;
+    }
+    return fits_role && options->threshold.bits >= 2 &&
+           options->observation.frac < options->observation.bits &&
+           options->threshold.frac < options->threshold.bits &&
+           options->probability.frac < options->probability.bits &&
+           options->weight.frac < options->weight.bits;
 }
 
-NS_INLINE bool ns_law_valid(const ns_law *law) {
-    return ns_is_level(law->level) && ns_within(law->power, 0, NS_OCTAVES(2)) &&
-           ns_within(law->offset, 0, NS_ONE);
+/* For options that are valid. A ceiling that rests on a word counts only after that has passed. */
+NS_INLINE void ns_set_ceilings(const ns_options *options, const ns_state *state,
+                               uint32_t ceilings[NS_TO_POWER]) {
+    ceilings[NS_TO_ANY] = ceilings[NS_TO_CENTRE] = INT32_MAX;
+    ceilings[NS_TO_ZERO] = 0;
+    ceilings[NS_TO_MOST_COUNTED] = (uint32_t)ns_largest_count(options);
+    ceilings[NS_TO_THRESHOLD_COUNT] = ns_threshold_count(options);
+    ceilings[NS_TO_THRESHOLD] = (uint32_t)ns_largest(options->threshold.bits);
+    ceilings[NS_TO_PROBABILITY] = ceilings[NS_TO_INPUT_0] = ceilings[NS_TO_INPUT_1] =
+        (uint32_t)ns_certain(options) - 1u;
+    ceilings[NS_TO_FROZEN] = (ns_small)state->clock.focus == 1;
+    ceilings[NS_TO_COUNTED] = (uint32_t)state->clock.counted;
+    ceilings[NS_TO_COUNT_0] = (uint32_t)state->count[0][0];
+    ceilings[NS_TO_COUNTED_REST] = ceilings[NS_TO_COUNTED] - ceilings[NS_TO_COUNT_0];
+    ceilings[NS_TO_COUNT_1] = (uint32_t)state->count[1][0];
+    if (ns_is_centre(options)) {
+        ceilings[NS_TO_CENTRE] = NS_ONE / 64;
+        ceilings[NS_TO_INPUT_0] = ceilings[NS_TO_COUNT_0];
+        ceilings[NS_TO_INPUT_1] = ceilings[NS_TO_COUNT_1];
+    }
 }
 
-NS_INLINE bool ns_config_valid(const ns_config *config) {
-    const ns_laws *laws = &config->laws;
-    bool valid = ns_options_valid(&config->options) && ns_law_valid(&laws->step) &&
-                 ns_law_valid(&laws->window) && ns_law_valid(&laws->frozen) &&
-                 ns_is_level(laws->most_gain) && ns_is_level(laws->least_gain) &&
-                 ns_is_level(laws->target);
-    for (uint8_t row = 0; valid && row < config->options.rows; row++) {
-        valid = ns_is_level(laws->table[row].step) && ns_is_level(laws->table[row].window);
+NS_INLINE bool ns_word_valid(const ns_options *options, const uint32_t ceilings[NS_TO_POWER],
+                             int32_t word, ns_small bound) {
+    const ns_small ceiling = bound % NS_FROM_0_AT_CENTRE;
+    if (word < 0 && bound < (ns_is_centre(options) ? NS_FROM_0_AT_CENTRE : NS_FROM_0)) {
+        word = ~word;
     }
-    return valid;
-}
-
-NS_INLINE bool ns_slot_valid(const ns_options *options, const ns_state *state,
-                             const ns_slot *slot) {
-    const bool centre = ns_is_centre(options);
-    const int32_t top = ns_largest(options->threshold.bits);
-    const int32_t most = ns_largest((uint8_t)(options->probability.frac + 1));
-    bool valid = ns_within(slot->threshold[0], ~top, top) &&
-                 ns_within(slot->coupling[0], 0, most) &&
-                 ns_within(slot->weight[0], centre ? 0 : -NS_MOST_LEVEL, NS_MOST_LEVEL);
-    for (uint8_t h = 0; h < 2; h++) {
-        valid = valid && ns_within(slot->above[h][0], 0, state->count[h][0]) &&
-                ns_within(slot->input[h][0], 0, centre ? state->count[h][0] : most);
-    }
-    return valid;
-}
-
-/* For options that are valid. */
-NS_INLINE bool ns_state_valid(const ns_options *options, const ns_state *state) {
-    const ns_clock *clock = &state->clock;
-    const int32_t most = ns_largest((uint8_t)(options->probability.frac + 1));
-    bool valid =
-        clock->trial >= 0 && ns_within(clock->counted, 0, ns_largest_count(options)) &&
-        ns_within(clock->focus, 0, ns_threshold_count(options)) &&
-        (clock->frozen == 0 || clock->focus == 1) && ns_within(state->flip[0], -1, 0) &&
-        ns_is_level(state->spread[0]) && ns_is_level(state->slope[0]) &&
-        (!ns_is_centre(options) || ns_within(state->centre[0], -NS_ONE / 64, NS_ONE / 64)) &&
-        ns_within(state->count[0][0], 0, clock->counted) &&
-        ns_within(state->count[1][0], 0, clock->counted - state->count[0][0]) &&
-        ns_within(state->saturated_inputs[0], 0, NS_ONE) &&
-        ns_within(state->saturated_thresholds[0], 0, NS_ONE) &&
-        ns_within(state->invalid_couplings[0], 0, NS_ONE);
-    for (uint8_t h = 0; h < 2; h++) {
-        valid = valid && ns_within(state->sensitivity[h][0], -most, most) &&
-                ns_within(state->seen[h][0], 0, NS_MOST_SEEN) &&
-                ns_within(state->lost_steps[h][0], 0, NS_ONE);
-    }
-    for (uint8_t slot = 0; valid && slot < ns_slot_count(options); slot++) {
-        valid = ns_slot_valid(options, state, &state->slots[slot]);
-    }
-    return valid;
+    return (uint32_t)word <=
+           (ceiling < NS_TO_POWER ? ceilings[ceiling] : UINT32_C(1) << (ceiling - NS_TO_POWER));
 }
 
 #endif

@@ -8,7 +8,10 @@
 #ifdef __GNUC__
 #define NS_FOLDED static inline __attribute__((flatten))
 #ifndef NS_OUTLINE
-#define NS_OUTLINE static __attribute__((noinline, unused))
+#define NS_OUTLINE static __attribute__((noinline, flatten, unused))
+#endif
+#ifndef NS_FAST_LEADING_ZEROS
+#define NS_FAST_LEADING_ZEROS(value) (__builtin_clzl((value) | 1u) - (int)(8 * sizeof(long) - 32))
 #endif
 #else
 #define NS_FOLDED static inline
