@@ -4,16 +4,20 @@ NATIVE := pyproject.toml constraints.txt CMakeLists.txt $(shell find csrc hw_con
 
 TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
-	openocd chromium g++ cmake
+	openocd chromium g++ cmake git
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: demo wired setup test lint toolchains
+# The first is for older pips, and the second for newer ones.
+PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
+INSTALL := $(PINNED) $(BIN)/python -m pip install --quiet
+
+.PHONY: installs demo wired setup test lint toolchains
 
 # An editable install runs stale C until it is installed again.
 setup: .venv/installed
 .venv/installed: $(NATIVE)
 	test -d .venv || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[test]'
+	$(INSTALL) --editable '.[test]'
 	touch $@
 
 # Both published experiments over simulated serial lines, then a sweep of word lengths.
@@ -26,15 +30,22 @@ demo: setup
 test: setup
 	$(BIN)/pytest -n auto
 
+# From the wheel, the sdist and the last commit, each into a new environment.
+installs: setup
+	$(BIN)/pytest -n 3 -m install tests/install
+
 # Three Unos in simavr, on every occupancy test row. `make test` takes a sample.
 wired: setup
 	NODE_SIM_WIRED_ROWS=20000 $(BIN)/pytest --capture=tee-sys tests/export/test_tutorial.py
 
 lint: setup
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt ruff mypy clang-format
+	$(INSTALL) ruff mypy clang-format import-linter
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-logo --no-cache
+	@# The core includes its own headers and three of the standard's. Any other line is printed.
+	! grep -rnE '^\s*#\s*include' csrc/core | grep -vE 'include (<std(int|bool|def)\.h>|"ns_\w+\.h")'
 	find csrc -name '*.[ch]' | xargs $(BIN)/clang-format --dry-run --Werror
 
 # The cross compilers, emulators and flashers, on Debian and Ubuntu.

@@ -9,11 +9,11 @@ from jinja2 import Environment, StrictUndefined
 from node_sim import Sweep, sweep
 from node_sim.files import write_files
 from node_sim.report.figures import draw
-from node_sim.report.study_layout import Layout
-from node_sim.report.study_plots import paint_loss
 from node_sim.scenario import Rounding
 from node_sim.studies.cell import Cell
 from node_sim.studies.grid import ROUNDING, WORD_BITS
+from node_sim.studies.layout import Layout
+from node_sim.studies.plots import paint_loss
 
 DOCS = Path(__file__).parent.parent / "docs"
 MODES = get_args(Rounding)

@@ -47,7 +47,7 @@ def saved_files(folder: Path) -> list[Path]:
 
 def save_folder(study: Study, folder: Path, overwrite: bool) -> list[Path]:
     from node_sim.report.figures import picture_files
-    from node_sim.report.study import study_page, study_pictures
+    from node_sim.studies.page import study_page, study_pictures
 
     claim(folder, overwrite)
     pictures, (scenario_name, scenario) = study_pictures(study), study.scenario_file

@@ -146,7 +146,7 @@ class Study(ABC):
         return save_folder(self, Path(folder), overwrite)
 
     def _repr_html_(self) -> str:
-        from node_sim.report.study import notebook_html
+        from node_sim.studies.page import notebook_html
 
         return notebook_html(self)
 

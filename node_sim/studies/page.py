@@ -6,12 +6,12 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from node_sim.report import study_plots as plots
 from node_sim.report.figures import Picture, draw
 from node_sim.report.page import render_page
-from node_sim.report.study_layout import Layout
+from node_sim.studies import plots
 from node_sim.studies.cell import Cell
 from node_sim.studies.grid import is_arithmetic
+from node_sim.studies.layout import Layout
 from node_sim.studies.optimization import Optimization
 from node_sim.studies.study import SCORE_NAMES, Study, option_words
 from node_sim.studies.swept import Sweep
