@@ -55,6 +55,18 @@ def test_bit_errors_cost_time_and_change_no_bit(name, rate):
     assert link["retransmissions"] / link["frames"] == pytest.approx(1 / chance - 1, rel=0.45)
 
 
+@pytest.mark.parametrize("line", [{"boot_seconds": 1.5}, {"latency": 0.1}])
+def test_bad_luck_in_the_first_frames_is_not_taken_for_a_dead_node(line):
+    scenario = short("tandem").with_settings({"link": line | {"bit_error_rate": 1e-3}})
+    setups, most_repeats = PLANS["tandem"].setups.values(), 0
+    with connect(scenario, SIM) as harness:
+        for seed in range(700):
+            for node, setup in zip(harness.nodes(scenario, seed), setups, strict=True):
+                node.load(setup.config, setup.start.reshape(1, -1))
+            most_repeats = max(most_repeats, harness.traffic()["retransmissions"])
+    assert most_repeats > 20
+
+
 @pytest.mark.parametrize(("name", "trials"), [("tandem", 2400), ("fusion8", 120)])
 def test_a_reset_at_each_frame_in_turn(name, trials, monkeypatch):
     plan = plan_training(short(name).with_settings({"training.trials": trials}))

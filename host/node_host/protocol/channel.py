@@ -17,6 +17,9 @@ _SEQUENCE = 0x1F
 # Seconds to wait for a reply, beyond the time that the bytes take.
 _HELLO_SLACK = 0.2
 _FIRST_SLACK, _LEAST_SLACK, _MOST_SLACK = 0.5, 0.005, 2.0
+# Repeats come soon enough that this many fit into the timeout. At a bit error rate of 1e-3 each
+# fails less than half of the time, so a healthy node is not taken for dead.
+_TRIES = 40
 
 Trace = Callable[[float, str], None]
 
@@ -55,12 +58,13 @@ class Traffic:
 
 
 class Channel:
-    def __init__(self, baud: int, traffic: Traffic, trace: Trace | None) -> None:
+    def __init__(self, baud: int, timeout: float, traffic: Traffic, trace: Trace | None) -> None:
         self.busy = False  # a request awaits its reply
         self.repeats = 0  # of the latest request
         self.deadline = 0.0  # when to repeat it
         self.results = 0  # bytes that its reply must hold
         self._byte_seconds = BITS_A_BYTE / baud
+        self._repeat_slack = min(timeout / _TRIES, _MOST_SLACK)
         self._traffic = traffic
         self._trace = trace
         self._reader = FrameReader()
@@ -144,7 +148,9 @@ class Channel:
         return self._transmit(now)
 
     def _transmit(self, now: float) -> bytes:
-        slack = min(self._slack * (1 + self.repeats**2 // 16), _MOST_SLACK)
+        slack = self._slack
+        if self.repeats:
+            slack = min(slack * (1 + self.repeats**2 // 16), self._repeat_slack)
         slack = max(slack if self._token is None else _HELLO_SLACK, 2 * (self._lag or 0))
         self._sent_at = now
         self.deadline = now + self._wire_seconds + slack
@@ -156,7 +162,5 @@ class Channel:
         if not self.repeats:
             lag = now - self._sent_at - self._wire_seconds
             self._lag = max(lag, (7 * (self._lag or 0) + lag) / 8)
-        elif self._lag is None:
-            self._slack = min(self._slack * 2, _MOST_SLACK)  # the node may just be slow
-        else:
+        elif self._lag is not None:  # until then, the node may just be slow
             self._slack = max(self._slack / 8, _LEAST_SLACK)  # the line loses frames

@@ -36,7 +36,7 @@ class Session:
         resume: Progress | None = None,
     ) -> None:
         self.traffic = Traffic()
-        self.channel = Channel(baud, self.traffic, trace)
+        self.channel = Channel(baud, timeout, self.traffic, trace)
         self.journal = Journal(resume or Progress())
         self.greeting: Greeting | None = None
         self._timeout = timeout
