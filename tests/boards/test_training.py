@@ -9,6 +9,7 @@ from typing import get_args
 import psutil
 import pytest
 
+import node_host
 import node_sim
 from cross_tools import each_board, need_board, started, wait_until
 from node_host import Wiring, connect
@@ -17,7 +18,7 @@ from node_host.boards.description import board_names
 from node_host.boards.profile import profile
 from node_host.cli.main import main
 from node_host.running import train
-from node_sim import InputError, Scenario
+from node_sim import InputError, NodeSimError, Scenario
 from node_sim.scenario.arithmetic import Rounding
 from node_sim.training.plan import plan_training
 
@@ -123,6 +124,25 @@ def test_no_emulator_outlives_an_interrupted_run(ending, status, tmp_path):
         run.send_signal(signal.Signals[ending])
         assert run.wait(20) == status
     wait_until(lambda: not is_alive(qemu))
+
+
+def test_a_killed_emulator_is_named_and_its_work_can_be_resumed(tmp_path):
+    need_board("microbit")
+    others = psutil.Process().children()
+
+    def kill_the_emulator(done):
+        for qemu in set(psutil.Process().children()) - set(others):
+            qemu.kill()
+
+    cause = r"emulator stopped \(status .*node 'B' on .*--resume"
+    with pytest.raises(NodeSimError, match=cause):
+        node_host.run(
+            "tandem",
+            {"link.timeout": 2},
+            wiring=Wiring(emulate={"B": "microbit"}),
+            progress=kill_the_emulator,
+            save_in=tmp_path,
+        )
 
 
 def is_alive(process):

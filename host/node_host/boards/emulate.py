@@ -144,7 +144,9 @@ def _qemu(machine: Sequence[str], elf: Path) -> Iterator[str]:
             if not process.poll():
                 raise
             complaints.seek(0)
-            raise NodeSimError(f"The emulator stopped: {complaints.read().strip()}") from error
+            words = "".join(line for line in complaints if ": info: " not in line).strip()
+            why = words or f"status {process.returncode}"
+            raise NodeSimError(f"The emulator stopped ({why}): {error}") from error
         finally:
             process.kill()
             process.wait()
