@@ -85,7 +85,8 @@ def _probabilities(node: Trained) -> Iterator[Symptom]:
                 f"{node.name} seeks a false-alarm rate of {held:.3g}, not {rate:.3g}: that is the "
                 f"nearest probability with {frac} fraction bits."
             )
-            settings = format_settings("probability", 1, min(math.ceil(6 - math.log2(rate)), 30))
+            needed = math.ceil(6 - math.log2(max(rate, 2**-24)))
+            settings = format_settings("probability", 1, needed)
             yield Symptom("probability", True, node.every_seed, message, "Widen it", settings)
     elif frac < _FEWEST_PROBABILITY_BITS and options.inputs and not options.is_centre:
         message = (

@@ -2,6 +2,7 @@
 
 from node_sim.core.config import Format, Options
 from node_sim.core.terms import CODE_FRAC, Feature, Overflow, Role, Rounding, Shape
+from node_sim.errors import InputError
 from node_sim.scenario import Arithmetic
 from node_sim.scenario import Format as Wanted
 
@@ -25,6 +26,11 @@ def options_for(
     weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, _WEIGHT_FRAC.get(role, 0))
     if role == Role.WINDOW_SENSOR:
         threshold = chosen(arithmetic.threshold, _WHOLE_BITS, CODE_FRAC)
+        if threshold.frac > CODE_FRAC:
+            raise InputError(
+                f"arithmetic.threshold.frac = {threshold.frac} is an impossible format: a reading "
+                f"has {CODE_FRAC} fraction bits, and a threshold that meets it can have no more"
+            )
         reading_frac = min(observation.frac, threshold.frac)
     else:
         threshold = chosen(arithmetic.threshold, 1, 31)

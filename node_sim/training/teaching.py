@@ -25,10 +25,13 @@ class Decay:
         keys = {"size": size, "offset": given.offset, "power": given.power}
         return replace(self, **{key: value for key, value in keys.items() if value is not None})  # type: ignore[arg-type]
 
+    def at(self, trial: int) -> float:
+        """The law's value, whatever the table holds."""
+        return float(self.size * (trial + self.offset) ** -self.power)
+
     @property
     def largest(self) -> float:
-        first: float = self.size * (1 + self.offset) ** -self.power
-        return max((value for _, value in self.table), default=first)
+        return max((value for _, value in self.table), default=self.at(1))
 
 
 @dataclass(frozen=True)

@@ -132,3 +132,39 @@ def test_every_trial_is_counted(name, trials):
 def test_a_long_learned_allocation_does_not_oscillate():
     result = node_sim.run("fusion8", {"training.trials": 10_000_000}, seeds=4)
     assert result.pd.min() > 0.847
+
+
+@pytest.mark.parametrize("law", [{"dist": "laplace"}, {"dist": "gumbel_r"}])
+def test_a_long_training_crosses_a_flat_valley(law):
+    """The best rule is to alarm only if both sensors do, which is far from the Gaussian fit."""
+    laws = law, law | {"loc": 2}
+    tandem = network(0.25, A=sensor(*laws), B=sensor(*laws, "A"))
+    assert excess(tandem, seeds=64, trials=24_000) <= 0.001
+
+
+def equal_voters(count, training=None):
+    sensors = {f"S{number}": sensor(0, 2.8 / count**0.5) for number in range(count)}
+    return network(0.25, training, **sensors, F={"inputs": list(sensors)})
+
+
+@pytest.mark.parametrize("count", [16, 32])
+def test_a_wide_bayes_centre_settles(count):
+    assert excess(equal_voters(count), seeds=16, trials=24_000) <= 0.004
+
+
+def test_a_wide_learned_allocation_gains_from_more_trials():
+    star = equal_voters(32, {"algorithm": "np", "false_alarm": 0.02, "trials": 300_000})
+    result = node_sim.run(star, seeds=16)
+    assert result.pd.mean() > result.optimum["pd"] - 0.03
+
+
+def test_the_papers_allocation_may_leave_no_false_alarms():
+    settings = {"training.allocation_samples": 1}
+    assert node_sim.run("fusion8-paper", settings).diagnosis.alarms[0].kind == "probability"
+
+
+def test_a_threshold_finer_than_a_reading_is_refused():
+    q31 = {"arithmetic.threshold": {"bits": 32, "frac": 31}}
+    with pytest.raises(node_sim.InputError, match=r"threshold\.frac = 31"):
+        node_sim.run("tandem", q31)
+    assert node_sim.run("fusion8-paper", q31, seeds=32).pf.mean() == pytest.approx(0.1, abs=0.01)

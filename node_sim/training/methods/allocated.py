@@ -18,7 +18,7 @@ MOST_CALIBRATION = 2048  # trials
 # The papers' n counts H0 trials. A node's counts all of them, which is twice as many.
 TRIALS_FOR_EACH_H0 = 2
 LOCAL_GAIN, LOCAL_OFFSET = 1.0, 10
-FUSION_GAIN, FUSION_OFFSET = 1.0, 50
+FUSION_GAIN, FUSION_OFFSET = 2.0, 50
 _UNTIL_TOLD = 2**30  # more readings than calibration ever counts
 
 

@@ -50,19 +50,19 @@ class Learned(Concurrent):
                 rate=training.false_alarm,
             )
         gain = (training.local_gain or SHIFT_GAIN) * newton / len(self.tree.sensors) ** 0.5
-        offset = SHIFT_OFFSET + SHIFT_OFFSET_SHARE * self._learning_trials
+        offset = SHIFT_OFFSET + SHIFT_OFFSET_SHARE * self.learning_trials
         return replace(super().teach(name), frozen=Decay(gain, offset, 1))
 
     def stages(self) -> Iterator[Stage]:
         tree, rate = self.tree, round(self.scenario.training.false_alarm * ONE)
-        yield from self.learn_together(self._learning_trials, Task.LEARN)
+        yield from self.learn_together(Task.LEARN)
         yield Stage(operate_at(tree.sensors, Operation.FREEZE, 0, rate))
         shift = (
             *run_at(tree.sensors, Task.DECIDE),
             Run(tree.primary, Task.DECIDE | Task.LEARN),
             *run_at(tree.sensors, Task.LEARN),
         )
-        for length in growing(self._learning_trials, self.trials, 0.125, SHIFT_BLOCK):
+        for length in growing(self.learning_trials, self.trials, 0.125, SHIFT_BLOCK):
             yield Stage(shift, length, SHIFT_BLOCK)
             yield CHECKPOINT
 
@@ -71,5 +71,5 @@ class Learned(Concurrent):
         return False
 
     @property
-    def _learning_trials(self) -> int:
+    def learning_trials(self) -> int:
         return max(round(LEARNING_SHARE * self.trials), 1)
