@@ -10,6 +10,7 @@ from node_sim.radio import radio_notes
 from node_sim.recording import Recording, fit_baselines, losses
 from node_sim.result.result import History, Result
 from node_sim.result.runs import Runs, concatenate, score_rule, take
+from node_sim.scenario.idle import idle_key_notes
 from node_sim.theory import solve
 from node_sim.training.batch import Batch
 from node_sim.training.plan import Plan
@@ -42,7 +43,7 @@ def collect(plan: Plan, seeds: range, engine: str, parts: Iterable[tuple[Outcome
         concatenate(runs),
         concatenate(states),
         list(kept),
-        notes=radio_notes(plan.scenario.link),
+        notes=idle_key_notes(plan.scenario) + radio_notes(plan.scenario.link),
     )
     if histories:
         result = replace(result, history=_history(plan, concatenate(histories)))

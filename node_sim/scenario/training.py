@@ -1,4 +1,4 @@
-"""The [training] table. None leaves the choice to the algorithm, which ignores others' keys."""
+"""The [training] table. None leaves the choice to the method; idle.py lists what it ignores."""
 
 from itertools import pairwise
 from typing import Annotated, Literal, Self

@@ -1,0 +1,51 @@
+"""Keys that a scenario gives and its training does not use. They are legal, so that one file can
+serve several methods, but nobody should believe that they took effect."""
+
+from collections.abc import Iterator
+
+from pydantic import BaseModel
+
+from node_sim.scenario.scenario import Scenario
+
+_PASSES = {"cycles", "passes", "pass_trials", "count_trials"}
+_SHARES = {"allocation_constant", "allocation_samples"}
+_NEYMAN_PEARSON = {"false_alarm", "allocation", "local_gain", "fusion_gain"} | _SHARES
+_ALLOCATED = _PASSES | {"schedule", "feedback", "window", "exchange"}
+
+# By method: the idle keys of [training], and of a node.
+_IDLE = {
+    "concurrent": (_PASSES | _NEYMAN_PEARSON, {"start", "restart", "share"}),
+    "paper": (_NEYMAN_PEARSON | {"trials", "exchange", "feedback"}, {"share"}),
+    "np learned": (_PASSES | _SHARES | {"schedule", "feedback"}, {"start", "restart", "share"}),
+    "np paper": (_ALLOCATED, {"restart"}),
+    "np layer-by-layer": (_ALLOCATED | _SHARES, {"restart", "share"}),
+}
+
+
+def idle_key_notes(scenario: Scenario) -> list[str]:
+    """A sentence for each group of keys that have no effect on this training."""
+    training, data = scenario.training, scenario.data
+    if training.algorithm == "np":
+        method, chosen = f"np {training.allocation}", f'the "{training.allocation}" allocation'
+    else:
+        method, chosen = training.schedule, f'the "{training.schedule}" schedule'
+    of_training, of_nodes = _IDLE[method]
+    by_method = {*_changed("training", training, of_training)}
+    for node in scenario.nodes.values():
+        by_method.update(_changed("nodes.*", node, of_nodes))
+    if not scenario.is_recording:
+        source, of_data = "laws", {"label", "h0", "h1", "holdout", "split", "skip_bad_rows"}
+    elif data.test:
+        source, of_data = "a recording and test files", {"prior_h1", "holdout", "split"}
+    else:
+        source, of_data = "a recording", {"prior_h1"}
+    groups = {f"under {chosen}": by_method, f"with {source}": {*_changed("data", data, of_data)}}
+    return [
+        f"Not used {reason}: {', '.join(sorted(keys))}." for reason, keys in groups.items() if keys
+    ]
+
+
+def _changed(name: str, table: BaseModel, keys: set[str]) -> Iterator[str]:
+    for key in keys & table.model_fields_set:
+        if getattr(table, key) != type(table).model_fields[key].default:
+            yield f"{name}.{key}"
