@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from cross_tools import need_board, need_tool
-from exports import run_on_pc, trained
-from node_host import export, load_export, verify_export
+from exports import run_on_pc, sensor, trained
+from node_host import Wiring, export, load_export, verify_export
 from node_host.cli.main import main
 from node_sim import Scenario, load_result, run
 from node_sim.result.storage import encode, stored_nodes
@@ -159,6 +159,15 @@ def test_an_edited_threshold_is_found_with_its_row(capsys):
 def test_learning_is_replayed_too(scenario):
     evidence = verify_export(export(trained(scenario), "net", learn=True))
     assert evidence and all(node.calls > 2016 for node in evidence.nodes.values())
+
+
+def test_a_node_of_a_network_too_large_for_an_uno_is_checked_on_one():
+    need_board("uno")
+    nodes = {f"S{number}": sensor() for number in range(32)}
+    scenario = Scenario.from_dict({"nodes": nodes | {"F": {"inputs": list(nodes)}}})
+    exported = export(run(scenario, {"training.trials": 100}), "net", learn=True)
+    (exported.folder / "rows.csv").write_text(f"{','.join(nodes)}\n{','.join('1' * 32)}\n")
+    assert verify_export(exported, data="net/rows.csv", wiring=Wiring(emulate={"S0": "uno"}))
 
 
 def test_a_broken_learning_step_is_found(capsys):
