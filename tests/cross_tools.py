@@ -11,7 +11,7 @@ import pytest
 
 from node_host.boards.description import board_names, load_board
 from node_host.boards.emulate import require_emulator
-from node_host.boards.tools import MissingToolError, find_tool
+from node_host.tools import MissingToolError, find_tool
 
 each_board = pytest.mark.parametrize("name", board_names())
 

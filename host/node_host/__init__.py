@@ -7,16 +7,16 @@ if TYPE_CHECKING:
     from node_host.boards.build import build_firmware as build_firmware
     from node_host.boards.description import board_names as board_names
     from node_host.boards.description import load_board as load_board
-    from node_host.boards.flash import plan_flash as plan_flash
     from node_host.boards.profile import profile as profile
-    from node_host.boards.recorder import record as record
     from node_host.exporting.evidence import verify_export as verify_export
     from node_host.exporting.folder import export as export
     from node_host.exporting.folder import load_export as load_export
+    from node_host.flashing import plan_flash as plan_flash
     from node_host.harness import connect as connect
     from node_host.links.connection import LinkError as LinkError
     from node_host.links.ports import attached_ports as attached_ports
     from node_host.links.serving import serve as serve
+    from node_host.recording.recorder import record as record
     from node_host.running import run as run
     from node_host.studies import over_simulated_lines as over_simulated_lines
     from node_host.verifying import verify as verify
@@ -34,9 +34,9 @@ _MODULES = {
     "load_board": "boards.description",
     "load_export": "exporting.folder",
     "over_simulated_lines": "studies",
-    "plan_flash": "boards.flash",
+    "plan_flash": "flashing",
     "profile": "boards.profile",
-    "record": "boards.recorder",
+    "record": "recording.recorder",
     "run": "running",
     "serve": "links.serving",
     "verify": "verifying",

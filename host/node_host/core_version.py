@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from node_host.boards.tools import fingerprint, installed
+from node_host.tools import fingerprint, installed
 
 
 @cache

@@ -11,7 +11,7 @@ import pytest
 from cross_tools import each_board, need_board
 from node_host.boards.build import build_program
 from node_host.boards.emulate import console
-from node_host.boards.tools import installed
+from node_host.tools import installed
 
 ROUNDINGS = [math.floor, math.trunc, lambda x: math.floor(x + Fraction(1, 2)), round]
 MIN, MAX = -(2**31), 2**31 - 1

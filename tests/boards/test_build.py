@@ -7,8 +7,8 @@ import pytest
 from cross_tools import each_board, need_board
 from node_host.boards.build import build_firmware, build_program
 from node_host.boards.description import load_board
-from node_host.boards.tools import installed
 from node_host.cli.main import main
+from node_host.tools import installed
 from node_sim.errors import InputError, NodeSimError
 
 

@@ -7,13 +7,13 @@ import serial
 import node_host
 import node_sim
 from cross_tools import go_without, need_board, need_tool, pseudo_terminal
-from node_host.boards import flash
+from node_host import flashing
 from node_host.boards.build import build_firmware
 from node_host.boards.emulate import emulate, in_background, relay
-from node_host.boards.flash import plan_flash
 from node_host.boards.simavr import Avr
 from node_host.cli.main import main
 from node_host.core_version import core_version
+from node_host.flashing import plan_flash
 from node_host.links.ports import AttachedPort
 from node_sim.errors import InputError, NodeSimError
 
@@ -28,8 +28,8 @@ USB_IDS["hifive1"] = "1366:1051"
 def attach(monkeypatch):
     """Stands in for the USB bus, so that no test can reach a board that is really attached."""
     ports, drives = [], []
-    monkeypatch.setattr(flash, "attached_ports", lambda: ports)
-    monkeypatch.setattr(flash, "mounted_drives", lambda: drives)
+    monkeypatch.setattr(flashing, "attached_ports", lambda: ports)
+    monkeypatch.setattr(flashing, "mounted_drives", lambda: drives)
 
     def attach(name, device, serial_number, drive=None):
         ports.append(AttachedPort(device, name, USB_IDS[name], serial_number))

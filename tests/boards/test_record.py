@@ -13,9 +13,9 @@ import pytest
 from cross_tools import need_board, pseudo_terminal, started, wait_until
 from node_host.boards.build import build_firmware
 from node_host.boards.emulate import emulated_ports, serve_avr
-from node_host.boards.recorder import record
 from node_host.boards.simavr import Avr
 from node_host.cli.main import main
+from node_host.recording.recorder import record
 
 BUTTON = "PD2"  # the header's D2, which the button pulls low
 

@@ -20,9 +20,9 @@ from exports import (
 from node_host import export
 from node_host.boards.build import build_program
 from node_host.boards.emulate import console
-from node_host.boards.tools import installed
 from node_host.exporting.requests import Ask
 from node_host.exporting.selftest import self_test_vectors
+from node_host.tools import installed
 from node_sim import Scenario, run
 from node_sim.core.native import CoreNode
 from node_sim.core.state import fields_of

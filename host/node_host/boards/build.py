@@ -9,8 +9,8 @@ from pathlib import Path
 from node_host.boards.description import Board, load_board
 from node_host.boards.image import Elf
 from node_host.boards.stack import worst_case_stack
-from node_host.boards.tools import cached, find_tool, fingerprint, installed, run_tool
 from node_host.core_version import build_number
+from node_host.tools import cached, find_tool, fingerprint, installed, run_tool
 from node_sim.errors import NodeSimError
 
 COMMON_FLAGS = (

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
-from node_host.boards.tools import installed
+from node_host.tools import installed
 from node_sim.errors import InputError
 from node_sim.scenario.files import read_toml
 from node_sim.scenario.table import Flag, Integer, Positive, Table, explain

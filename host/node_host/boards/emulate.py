@@ -17,7 +17,7 @@ from pathlib import Path
 from node_host.boards.build import build_firmware
 from node_host.boards.description import Board, load_board
 from node_host.boards.simavr import Avr, Stop, load_simavr
-from node_host.boards.tools import find_tool
+from node_host.tools import find_tool
 from node_sim.errors import InputError, NodeSimError
 
 _LOOPBACK = "127.0.0.1"

@@ -11,7 +11,7 @@ from typing import Self
 
 from node_host.boards.description import Board
 from node_host.boards.image import Elf
-from node_host.boards.tools import (
+from node_host.tools import (
     MissingToolError,
     cached,
     find_tool,

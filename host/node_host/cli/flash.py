@@ -6,10 +6,10 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from node_host.boards.build import build_firmware
-from node_host.boards.flash import plan_flash
 from node_host.cli.build import BoardArgument
 from node_host.cli.options import JsonOption
 from node_host.cli.output import print_json, print_line
+from node_host.flashing import plan_flash
 
 
 def flash(

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from node_host.boards.tools import installed
 from node_host.exporting import literals, wiring
 from node_host.exporting.names import comment_text
 from node_host.exporting.network import Network
 from node_host.exporting.selftest import self_test_vectors
+from node_host.tools import installed
 from node_sim import __version__
 from node_sim.rule import UNREACHABLE
 from node_sim.training.schedule import Tree

@@ -10,8 +10,8 @@ from itertools import islice
 from os.path import realpath
 from pathlib import Path
 
-from node_host.boards.log import Log, Tick
 from node_host.harness import Harness, connect_named
+from node_host.recording.log import Log, Tick
 from node_host.wiring import Wiring
 from node_sim.errors import InputError
 from node_sim.scenario.link import Link

@@ -14,10 +14,10 @@ import psutil
 
 from node_host.boards.build import Image
 from node_host.boards.description import Board, Flasher
-from node_host.boards.tools import find_tool, run_tool
 from node_host.harness import connect_named
 from node_host.links.ports import AttachedPort, PortLine, attached_ports, serial_number_in
 from node_host.protocol.greeting import Greeting
+from node_host.tools import find_tool, run_tool
 from node_host.wiring import Wiring
 from node_sim.errors import InputError, NodeSimError
 from node_sim.scenario.link import Link

@@ -1,0 +1,1 @@
+"""From live sensors to a CSV file."""
