@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from node_host.links.serving import serve as serve
     from node_host.recording.recorder import record as record
     from node_host.running import run as run
+    from node_host.studies import over_boards as over_boards
     from node_host.studies import over_simulated_lines as over_simulated_lines
     from node_host.verifying import verify as verify
     from node_host.wiring import Wiring as Wiring
@@ -33,6 +34,7 @@ _MODULES = {
     "export": "exporting.folder",
     "load_board": "boards.description",
     "load_export": "exporting.folder",
+    "over_boards": "studies",
     "over_simulated_lines": "studies",
     "plan_flash": "flashing",
     "profile": "boards.profile",

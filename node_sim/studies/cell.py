@@ -70,6 +70,7 @@ class Cell:
     scores: Scores
     reference: Baseline
     judged: dict[str, int]
+    false_alarm: float  # the target for P_F, under "np"
     tolerance: float
     optimum: dict[str, float] | None  # the exact optimum's scores, for laws
     band: Band
@@ -101,6 +102,7 @@ class Cell:
             measured.scores,
             reference,
             judged,
+            plan.scenario.training.false_alarm,
             tolerance,
             optimum,
             band,
@@ -124,6 +126,13 @@ class Cell:
     def within_tolerance(self) -> bool:
         """Whether the whole confidence interval of each mean loss is."""
         return upper_bound(self.summary["loss"]) <= self.tolerance
+
+    @property
+    def trials_to_converge(self) -> float | None:
+        """The median of the runs that converge, or None if most never do."""
+        convergence = self.summary["convergence"]
+        is_usual = convergence["trials"] and convergence["never"] <= 0.5
+        return convergence["trials"]["median"] if is_usual else None
 
     @property
     def alarms(self) -> list[Finding]:
@@ -155,7 +164,6 @@ class Cell:
         """The cell's line in a flat table."""
         summary, loss = self.summary, self.summary["loss"]
         low, high = loss["ci95"] or (None, None)
-        trials = summary["convergence"]["trials"] or {}
         return {
             "state_bits": self.state_bits,
             "trials": self.trials,
@@ -164,7 +172,7 @@ class Cell:
             "loss_ci95_low": low,
             "loss_ci95_high": high,
             "within_tolerance": self.within_tolerance,
-            "trials_to_converge": trials.get("median"),
+            "trials_to_converge": self.trials_to_converge,
             "never_converged": summary["convergence"]["never"],
             **{name: each["mean"] for name, each in summary.get("link", {}).items()},
             "diagnosis": " ".join(map(str, self.alarms)),

@@ -114,12 +114,12 @@ def notebook_html(study: Study) -> str:
 def _values(study: Study, pictures: list[Picture], most_rows: int) -> dict[str, Any]:
     advice = study.recommendation
     cell, summary = advice.cell, advice.cell.summary
-    trials = summary["convergence"]["trials"]
+    trials = cell.trials_to_converge
     facts = [
         ("Bits of state", f"{cell.state_bits:,}"),
         *((f"Mean {SCORE_NAMES[name]}", f"{summary[name]['mean']:.5f}") for name in cell.judged),
-        ("Mean loss", f"{summary['loss']['mean']:+.5f}"),
-        ("Trials to converge", f"{trials['median']:,.0f}" if trials else "-"),
+        ("Mean loss", f"{summary['loss']['mean']:+z.5f}"),
+        ("Trials to converge", f"{trials:,.0f}" if trials else "-"),
         ("Never converge", f"{summary['convergence']['never']:.1%}"),
     ]
     return {

@@ -11,7 +11,7 @@ from node_sim.scenario import Rounding, Scenario
 from node_sim.scenario.arithmetic import fraction_range
 from node_sim.scenario.settings import apply_settings
 from node_sim.scenario.table import suggest
-from node_sim.studies.grid import ROUNDING, Axes, Settings
+from node_sim.studies.grid import ROUNDING, WORD_BITS, Axes, Settings
 from node_sim.studies.loss import WIDE
 
 LEAST_BITS, MOST_BITS = 4, 32
@@ -195,6 +195,8 @@ def _checked_sizes(sizes: Iterable[int] | None) -> list[int]:
 def _check_vary(scenario: Scenario, vary: Axes) -> None:
     keys, wide = [ROUNDING, *_KEYS.values()], scenario.with_settings(WIDE)
     for key, values in vary.items():
+        if key == WORD_BITS:
+            raise InputError("optimize gives each signal its own width; limit them with --sizes")
         if key not in keys:
             raise InputError(f"optimize does not search {key}; {suggest(key, keys)}")
         for value in values:

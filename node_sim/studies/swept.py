@@ -5,6 +5,8 @@ from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
+import numpy as np
+
 from node_sim.scenario import Scenario
 from node_sim.studies.cell import Cell
 from node_sim.studies.grid import WORD_BITS, Grid, is_arithmetic, settings_text, value_text
@@ -85,12 +87,13 @@ class Sweep(Study):
         )
 
     def _best(self) -> Recommendation:
-        target = self.scenario.training.false_alarm + self.tolerance
+        by_detections = all("pd" in cell.judged for cell in self.cells)
 
         def badness(cell: Cell) -> tuple[float, float]:
-            if "pd" not in cell.judged:
+            if not by_detections:
                 return 0, cell.summary["cost"]["mean"]
-            return max(cell.summary["pf"]["mean"] - target, 0), -cell.summary["pd"]["mean"]
+            excess = cell.summary["pf"]["mean"] - cell.false_alarm - self.tolerance
+            return max(excess, 0), -cell.summary["pd"]["mean"]
 
         cell = min(self.cells, key=badness)
         scores = (f"{SCORE_NAMES[name]} {cell.summary[name]['mean']:.5f}" for name in cell.judged)
@@ -111,12 +114,31 @@ class Sweep(Study):
                 "Cells are scored on the test rows, so choosing by them flatters the score. "
                 "`optimize` chooses without them."
             )
+        for key in filter(self._changes_nothing, self.keys):
+            cautions.append(f"{key} changed no score in any run.{self._why_not(key)}")
         if skipped := self.grid.skipped:
             cautions.append(
                 f"{len(skipped):,} impossible combinations were left out, such as "
                 f"{settings_text(skipped[0]['settings'])}: {skipped[0]['reason']}."
             )
         return cautions
+
+    def _changes_nothing(self, key: str) -> bool:
+        """Whether cells that differ only in this key always ended alike, seed for seed."""
+        firsts: dict[str, Cell] = {}
+        for cell in self.cells:
+            others = repr([value for name, value in cell.settings.items() if name != key])
+            scores = vars(firsts.setdefault(others, cell).scores)
+            if not all(np.array_equal(scores[n], own) for n, own in vars(cell.scores).items()):
+                return False
+        return len(firsts) < len(self.cells)
+
+    def _why_not(self, key: str) -> str:
+        if key == "training.trials" and self.scenario.training.schedule == "paper":
+            return " This schedule has its own length; vary training.cycles or training.passes."
+        if key.startswith("link.") and not self.over_lines:
+            return " A serial line's settings need --link sim, and cost only time."
+        return ""
 
     def _options(self) -> list[str]:
         words = []

@@ -36,17 +36,22 @@ def _signal(key: str) -> str:
 
 def _figures(study: Study, judged: list[str], cell: Cell) -> dict[str, str]:
     summary, loss = cell.summary, cell.summary["loss"]
-    trials = summary["convergence"]["trials"]
+    trials = cell.trials_to_converge
     is_chosen = cell is study.recommendation.cell and cell.within_tolerance
     figures = {"State bits": f"{cell.state_bits:,}"}
     figures |= {SCORE_NAMES[name]: f"{summary[name]['mean']:.5f}" for name in judged}
+    if cell.optimum:
+        # The first score is the one that training seeks; P_F is only bounded.
+        sought = next(iter(cell.judged))
+        of = f" {SCORE_NAMES[sought]}" if len(judged) > 1 else ""
+        figures["Optimum"] = f"{cell.optimum[sought]:.5f}{of}"
     of = f" {SCORE_NAMES[loss['of']]}" if len(judged) > 1 else ""
     figures |= {
-        "Loss": f"{loss['mean']:+.5f}{of}",
+        "Loss": f"{loss['mean']:+z.5f}{of}",
         "+/-": f"{loss['ci95'][1] - loss['mean']:.5f}" if loss["ci95"] else "",
-        "95% below": f"{loss['p95']:+.5f}",
+        "95% below": f"{loss['p95']:+z.5f}",
         "Holds": "best" if is_chosen else "yes" if cell.within_tolerance else "no",
-        "Converges at": f"{trials['median']:,.0f}" if trials else "-",
+        "Converges": f"{trials:,.0f}" if trials else "-",
         "Never": f"{summary['convergence']['never']:.1%}",
     }
     if link := summary.get("link"):

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import node_sim
+from cross_tools import need_board
 from node_host.cli.main import main
 from node_sim import InputError, run, sweep
 from node_sim.scenario import parse_value
@@ -177,3 +178,46 @@ def test_bad_input_is_refused_with_its_cause(options, cause, capsys):
 def test_one_string_is_not_a_list_of_values():
     with pytest.raises(InputError, match="list of values"):
         node_sim.sweep("tandem", {ROUNDING: "floor"})
+
+
+def test_a_sweep_trains_on_a_board_to_the_same_scores(capsys):
+    def cells(*more):
+        options = ["--vary", f"{WORD_BITS}=8,14", "--set", "training.trials=300", "--seeds", "2"]
+        assert main(["sweep", "tandem", *options, *more, "--json"]) == 0
+        return [cell["summary"] for cell in json.loads(capsys.readouterr().out)["cells"]]
+
+    on_board = cells("--emulate", f"B={need_board('microbit').name}", "--jobs", "2")
+    assert [each["pe"] for each in on_board] == [each["pe"] for each in cells()]
+    assert all(each["link"]["bytes"]["mean"] > 300 for each in on_board)
+
+
+def test_each_cell_is_held_to_its_own_false_alarm_target():
+    study = sweep("fusion8", {"training.false_alarm": [0.05, 0.3]}, seeds=8)
+    assert study.recommendation.settings == {"training.false_alarm": 0.3}
+
+
+def test_unlike_algorithms_are_compared_by_their_risk():
+    study = sweep("fusion8", {"training.algorithm": ["np", "athans"]}, seeds=8)
+    assert study.recommendation.settings == {"training.algorithm": "athans"}
+
+
+def test_a_key_that_changes_nothing_is_named_with_its_remedy():
+    vary = {"link.bit_error_rate": [0, 0.01], "training.trials": [300, 600], "link.baud": [9600]}
+    reasons = sweep("tandem", vary, seeds=4).recommendation.reasons
+    (caution,) = (reason for reason in reasons if "changed no score" in reason)
+    assert caution.startswith("link.bit_error_rate") and "--link sim" in caution
+
+
+def test_no_trial_of_convergence_is_given_where_most_runs_never_converge():
+    cells = sweep("tandem", {WORD_BITS: [5, 6, 16], ROUNDING: ["half-up"]}, seeds=128).cells
+    rare = [cell for cell in cells if 0.5 < cell.summary["convergence"]["never"] < 1]
+    assert rare and all(cell.row()["trials_to_converge"] is None for cell in rare)
+    assert cells[-1].trials_to_converge > 0
+
+
+def test_the_table_shows_the_optimum_in_120_columns(capsys):
+    vary = ["--vary", f"{WORD_BITS}=8,16", "--vary", f"{ROUNDING}=floor,carry"]
+    assert main(["sweep", "tandem", *vary, "--set", "training.trials=24000", "--seeds", "8"]) == 0
+    heading, _, *rows = capsys.readouterr().out.split("\n\n")[1].splitlines()
+    assert {"Optimum", "Loss", "Never", "Alarm", "Convergence"} <= set(heading.split())
+    assert len(rows) == 4 and all("0.07939" in row and len(row) <= 120 for row in rows)

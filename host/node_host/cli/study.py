@@ -36,9 +36,19 @@ StudyOutOption = Annotated[
 ]
 
 # On a narrow terminal, columns go in this order.
-_DISPENSABLE = ("95% below", "+/-", "Converges at", "Never", "Alarm", "Pe", "Convergence", "Holds")
+_DISPENSABLE = (
+    "95% below",
+    "+/-",
+    "Converges",
+    "Never",
+    "Convergence",
+    "Alarm",
+    "Holds",
+    "Optimum",
+)
+_MOST_PIPED_WIDTH = 120  # a log is read in a terminal too
 _BARS = "▁▂▃▄▅▆▇█"
-_MOST_BARS = 14
+_MOST_BARS = 11
 _FLOOR = 0.001  # the lowest bar: this near to the reference's end
 
 
@@ -54,8 +64,9 @@ def print_cells(study: Study) -> None:
         for row, cell in zip(rows, study.cells, strict=True):
             row.append(_bars(cell))
     table = dict(enumerate(zip(columns, *rows, strict=True)))
+    width = console().width if sys.stdout.isatty() else _MOST_PIPED_WIDTH
     for name in _DISPENSABLE:
-        if sum(max(map(len, texts)) + 3 for texts in table.values()) - 3 > console().width:
+        if sum(max(map(len, texts)) + 3 for texts in table.values()) - 3 > width:
             table = {at: texts for at, texts in table.items() if at < labels or texts[0] != name}
     heading, *lines = zip(*table.values(), strict=True)
     print_table(heading, lines, labels)

@@ -1,6 +1,7 @@
 """`node-sim sweep`: every combination of some settings, on the same observations."""
 
-from typing import Annotated, Literal
+from contextlib import AbstractContextManager, nullcontext
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -26,10 +27,15 @@ from node_host.cli.study import (
     print_recommendation,
     print_saved,
 )
+from node_host.cli.wiring import NO_LINKS, WiringOptions
+from node_host.wiring import Wiring
+from node_sim.errors import InputError
 from node_sim.running import Engine
+from node_sim.scenario import Scenario
 from node_sim.studies import sweeping
 from node_sim.studies.grid import parse_vary
 from node_sim.studies.swept import Sweep
+from node_sim.studies.tasks import OverLines
 
 
 def sweep(
@@ -52,10 +58,7 @@ def sweep(
     ] = None,
     reference: ReferenceOption = (),
     engine: Annotated[Engine, Parameter(help="What trains the cells.")] = "core",
-    link: Annotated[
-        Literal["sim"] | None,
-        Parameter(help="Train over simulated lines, and show wire time and retransmissions."),
-    ] = None,
+    links: WiringOptions = NO_LINKS,
     jobs: JobsOption = None,
     scheduler: SchedulerOption = None,
     out: StudyOutOption = None,
@@ -68,16 +71,17 @@ def sweep(
 
         node-sim sweep tandem --vary arithmetic.word_bits=4..16 --vary arithmetic.rounding=floor,carry --out study
     """  # noqa: E501
-    with progress_bar("Sweeping") as progress:
+    base, axes = load_scenario(scenario, settings), parse_vary(vary)
+    with _lines(base, links.wiring(), scheduler) as lines, progress_bar("Sweeping") as progress:
         study = sweeping.sweep(
-            load_scenario(scenario, settings),
-            parse_vary(vary),
+            base,
+            axes,
             seed=seed,
             seeds=seeds,
             tolerance=tolerance,
             reference=parse_reference(reference),
             engine=engine,
-            lines=node_host.over_simulated_lines if link else None,
+            lines=lines,
             jobs=jobs,
             scheduler=scheduler,
             out=out,
@@ -89,6 +93,16 @@ def sweep(
     else:
         _print(study)
         print_saved(out)
+
+
+def _lines(
+    scenario: Scenario, wiring: Wiring, scheduler: str | None
+) -> AbstractContextManager[OverLines | None]:
+    if not (wiring.ports or wiring.emulate or wiring.trace):
+        return nullcontext(node_host.over_simulated_lines if wiring else None)
+    if scheduler:
+        raise InputError("a cluster cannot use --port, --emulate or --trace; leave out --scheduler")
+    return node_host.over_boards(scenario, wiring)
 
 
 def _print(study: Sweep) -> None:
