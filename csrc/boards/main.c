@@ -37,8 +37,8 @@ int main(void) {
     __asm__("" : "+r"(endpoint)); /* short offsets from a register beat absolute addresses */
 #endif
     ns_port_init();
-    ns_endpoint_init(endpoint, &board);
+    ns_endpoint_init(endpoint);
     for (;;) {
-        ns_endpoint_receive(endpoint, ns_port_receive());
+        ns_endpoint_receive(endpoint, &board, ns_port_receive());
     }
 }

@@ -28,10 +28,10 @@ NS_INLINE void ns_calibrate_trial(ns_state *state, const ns_bit *label, const in
             if (NS_MAY(takes)) {
                 const ns_mask mask = NS_GIVEN(takes);
                 const uint32_t change = ns_distance(value, (int32_t)state->previous[h][lane]);
-                state->total[h][lane] +=
-                    (uint32_t)ns_where(mask & NS_MASK(seen > 0), (int32_t)change);
-                state->seen[h][lane] += ns_where(mask, 1);
-                state->sum[h][lane] += (uint32_t)ns_where(mask, value);
+                ns_gather((int32_t *)&state->total[h][lane],
+                          ns_where(mask & NS_MASK(seen > 0), (int32_t)change));
+                state->seen[h][lane] = seen + ns_where(mask, 1);
+                ns_gather((int32_t *)&state->sum[h][lane], ns_where(mask, value));
                 ns_assign((int32_t *)&state->previous[h][lane], value, mask);
             }
         }
@@ -54,7 +54,7 @@ NS_SHARED ns_mask ns_has_seen(const ns_state *state, ns_lane lane, int32_t enoug
 }
 
 /* The mean reading of a hypothesis, from 0 to 2^30 across the converter's range. */
-NS_SHARED int32_t ns_mean(const ns_state *state, ns_small h, ns_lane lane) {
+NS_SHARED_8 int32_t ns_mean(const ns_state *state, ns_small h, ns_lane lane) {
     const uint32_t total = (uint32_t)(NS_GIVEN(state->seen[h][lane] > 0) ? state->seen[h][lane] : 1)
                            << 20;
     const uint32_t sum = state->sum[h][lane];

@@ -4,8 +4,8 @@
  * it is its `operand`. */
 enum { WRITE = 1, READ, COMMIT, TRIALS, TELL, ASK, SAMPLE };
 
-static bool move_words(ns_node *node, ns_message *message, bool writing, uint8_t section,
-                       uint8_t count) {
+static bool move_words(ns_node *node, ns_message *message, bool writing, ns_small section,
+                       ns_small count) {
     uint16_t index = (uint16_t)(ns_take_bits(message, 16) >> 16);
     for (; count > 0; count--, index++) {
         if (!writing) {
@@ -17,13 +17,13 @@ static bool move_words(ns_node *node, ns_message *message, bool writing, uint8_t
     return true;
 }
 
-static bool run_trials(ns_node *node, ns_message *message, uint8_t signals, uint8_t task) {
+static bool run_trials(ns_node *node, ns_message *message, ns_small signals, ns_small task) {
     const ns_options *options = &node->config.options;
-    const uint8_t result_bits = (task & NS_PIVOT) != 0 ? options->inputs : (task & NS_DECIDE) != 0;
+    const ns_small result_bits = (task & NS_PIVOT) != 0 ? options->inputs : (task & NS_DECIDE) != 0;
     if (!node->ready || (ns_node_needs(node, task) & ~signals) != 0) {
         return false;
     }
-    for (uint8_t count = ns_take_byte(message); count > 0; count--) {
+    for (ns_small count = ns_take_byte(message); count > 0; count--) {
         const bool label = ns_take_bits(message, signals & NS_LABEL) != 0;
         const uint32_t code = ns_take_bits(message, signals & NS_CODE ? options->code_bits : 0);
         uint32_t inputs = 0;
@@ -40,36 +40,35 @@ static bool run_trials(ns_node *node, ns_message *message, uint8_t signals, uint
     return true;
 }
 
-static bool operate(ns_node *node, ns_message *message, bool telling, uint8_t operation,
-                    uint8_t index) {
-    const uint8_t told = telling ? 32 : 0;
+static bool operate(ns_node *node, ns_message *message, bool telling, ns_small operation,
+                    ns_small index) {
+    const ns_small told = telling ? 32 : 0;
     ns_pair pair;
     pair.word[0][0] = (int32_t)ns_take_bits(message, told);
     pair.word[1][0] = (int32_t)ns_take_bits(message, told);
     if (message->refused || !ns_node_operate(node, operation, index, &pair)) {
         return false;
     }
-    ns_put_bits(message, (uint32_t)pair.word[0][0], (uint8_t)(32 - told));
-    ns_put_bits(message, (uint32_t)pair.word[1][0], (uint8_t)(32 - told));
+    ns_put_bits(message, (uint32_t)pair.word[0][0], (ns_small)(32 - told));
+    ns_put_bits(message, (uint32_t)pair.word[1][0], (ns_small)(32 - told));
     return true;
 }
 
-static bool sample(const ns_board *board, ns_message *message, uint8_t channel) {
+static bool sample(const ns_board *board, ns_message *message, ns_small channel) {
     bool pressed = false;
     if (channel >= board->adc_channels) {
         return false;
     }
-    ns_put_bits(message, board->sample(board->context, channel, &pressed), 32);
+    ns_put_bits(message, board->sample(board->context, (uint8_t)channel, &pressed), 32);
     ns_put_bits(message, pressed, 32);
     return true;
 }
 
-bool ns_run_command(ns_endpoint *endpoint, ns_message *message) {
-    const uint8_t first = ns_take_byte(message);
-    const uint8_t operand = ns_take_byte(message);
-    const uint8_t command = first >> 4;
-    const uint8_t argument = first & 0x0Fu;
-    ns_node *node = &endpoint->node;
+bool ns_run_command(ns_node *node, const ns_board *board, ns_message *message) {
+    const ns_small first = ns_take_byte(message);
+    const ns_small operand = ns_take_byte(message);
+    const ns_small command = first >> 4;
+    const ns_small argument = first & 0x0Fu;
     if (command == TRIALS) {
         return run_trials(node, message, argument, operand);
     }
@@ -82,5 +81,5 @@ bool ns_run_command(ns_endpoint *endpoint, ns_message *message) {
     if (command == COMMIT) {
         return ns_node_commit(node);
     }
-    return command == SAMPLE && sample(endpoint->board, message, operand);
+    return command == SAMPLE && sample(board, message, operand);
 }

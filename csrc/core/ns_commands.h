@@ -7,6 +7,6 @@
 
 /* Carries out the next command of the request, and appends its results to the reply. Returns false
  * if there is no such command, or if its arguments are out of range. */
-bool ns_run_command(ns_endpoint *endpoint, ns_message *message);
+bool ns_run_command(ns_node *node, const ns_board *board, ns_message *message);
 
 #endif

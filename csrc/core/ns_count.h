@@ -10,28 +10,28 @@ NS_SHARED int32_t ns_largest_count(const ns_options *options) {
     return ns_largest((ns_small)(ns_fewer(options->counter_bits, NS_MOST_COUNTER_BITS) + 1));
 }
 
-/* Halves a counter, or empties it. */
-NS_SHARED void ns_fade(int32_t counter[NS_LANES], bool empties) {
-    NS_EACH_LANE (lane) {
-        counter[lane] = empties ? 0 : counter[lane] >> 1;
+/* Halves a pair of counters, or empties them. */
+NS_SHARED void ns_fade(int32_t counters[2][NS_LANES], bool empties) {
+    for (ns_small h = 0; h < 2; h++) {
+        NS_EACH_LANE (lane) {
+            counters[h][lane] = empties ? 0 : counters[h][lane] >> 1;
+        }
     }
 }
 
 NS_OUTLINE void ns_forget(const ns_options *options, ns_state *state, bool empties) {
     state->clock.counted = empties ? 0 : state->clock.counted >> 1;
-    for (ns_small h = 0; h < 2; h++) {
-        ns_fade(state->count[h], empties);
-        for (ns_small slot = 0; slot < ns_slot_count(options); slot++) {
-            ns_fade(state->slots[slot].above[h], empties);
-            if (ns_is_centre(options)) {
-                ns_fade(state->slots[slot].input[h], empties);
-            }
+    ns_fade(state->count, empties);
+    for (ns_small slot = 0; slot < ns_slot_count(options); slot++) {
+        ns_fade(state->slots[slot].above, empties);
+        if (ns_is_centre(options)) {
+            ns_fade(state->slots[slot].input, empties);
         }
     }
 }
 
 /* Adds an event to the counter of its hypothesis. */
-NS_SHARED void ns_count(int32_t counters[2][NS_LANES], ns_lane lane, bool h1, bool event) {
+NS_SHARED_8 void ns_count(int32_t counters[2][NS_LANES], ns_lane lane, bool h1, bool event) {
     if (NS_MAY(event)) {
         NS_EACH_SIDE(h, h1) {
             counters[h][lane] += NS_GIVEN(event & (h1 == (h != 0))) ? 1 : 0;
@@ -55,9 +55,14 @@ NS_SHARED int32_t ns_count_level(int32_t count) {
     return ns_log2(2u * (uint32_t)count + 1u);
 }
 
+/* The level of the ratio of a pair of counts. */
+NS_SHARED_8 int32_t ns_odds(const int32_t *first, const int32_t *second) {
+    return ns_count_level(*first) - ns_count_level(*second);
+}
+
 /* The level of P(H0) / P(H1), as counted. */
-NS_SHARED int32_t ns_prior_odds(const ns_state *state, ns_lane lane) {
-    return ns_count_level(state->count[0][lane]) - ns_count_level(state->count[1][lane]);
+NS_SHARED_8 int32_t ns_prior_odds(const ns_state *state, ns_lane lane) {
+    return ns_odds(&state->count[0][lane], &state->count[1][lane]);
 }
 
 #endif

@@ -45,7 +45,7 @@ NS_OUTLINE void ns_firing_chance(const ns_options *options, const ns_state *stat
         NS_EACH_LANE (lane) {
             const uint32_t above = (uint32_t)state->slots[slot].above[h][lane];
             const int32_t part = ns_multiply((int32_t)(above << (29 - scale[lane])), chance[lane]);
-            result[lane] += ns_negate(subtracts, part);
+            ns_gather(&result[lane], ns_negate(subtracts, part));
         }
     }
     NS_EACH_LANE (lane) {
@@ -116,7 +116,7 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, ns_sm
     ns_weigh(options, state, &lambda);
     NS_EACH_LANE (lane) {
         const int32_t lambda0 = lambda.word[0][lane];
-        const bool valid = (lambda0 != 0) & ((lambda0 ^ lambda.word[1][lane]) >= 0);
+        const bool valid = (lambda0 != 0) & ((lambda0 < 0) == (lambda.word[1][lane] < 0));
         ns_assign(&state->slots[slot].coupling[lane], (int32_t)ns_distance(lambda0, 0),
                   NS_MASK(valid));
         ns_tally(&state->invalid_couplings[lane], !valid);
@@ -128,7 +128,7 @@ NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, ns_sm
  * of readings at the threshold. So a rare event, or a threshold far out, learns as fast as any.
  * Only Gaussian readings keep a steep slope between their means, so it counts as 1/2 to 2. About
  * one trial in four is pivotal. */
-NS_SHARED void ns_adapt_gain(const ns_options *options, const ns_state *state, ns_slot *slot) {
+NS_INLINE void ns_adapt_gain(const ns_options *options, const ns_state *state, ns_slot *slot) {
     const bool heeds_pivots = ns_has(options, NS_HEEDS_PIVOTS);
     NS_EACH_LANE (lane) {
         const int32_t trials = ns_count_level(state->count[0][lane] + state->count[1][lane] + 1);

@@ -13,16 +13,14 @@
 
 #define CAPACITIES (NS_MAX_SLOTS | NS_MAX_THRESHOLDS * 0x100UL | NS_MAX_ROWS * 0x10000UL)
 
-void ns_endpoint_init(ns_endpoint *endpoint, const ns_board *board) {
-    endpoint->board = board;
+void ns_endpoint_init(ns_endpoint *endpoint) {
     endpoint->reply_length = 0;
     endpoint->request.length = 0;
     endpoint->request.run = 0;
     endpoint->node.ready = false;
 }
 
-static uint8_t greet(ns_endpoint *endpoint, ns_message *message) {
-    const ns_board *board = endpoint->board;
+static uint8_t greet(ns_endpoint *endpoint, const ns_board *board, ns_message *message) {
     const uint32_t token = ns_take_bits(message, 32);
     if (endpoint->reply_length == 0) {
         endpoint->boot = token;
@@ -41,18 +39,18 @@ static uint8_t greet(ns_endpoint *endpoint, ns_message *message) {
     return GREETING;
 }
 
-static uint8_t run_commands(ns_endpoint *endpoint, ns_message *message) {
+static uint8_t run_commands(ns_node *node, const ns_board *board, ns_message *message) {
     while (message->request.left > 0) {
         message->request.mask = 0;
         message->reply.mask = 0;
-        if (!ns_run_command(endpoint, message) || message->refused) {
+        if (!ns_run_command(node, board, message) || message->refused) {
             return REFUSED;
         }
     }
     return DONE;
 }
 
-static void answer(ns_endpoint *endpoint, uint8_t length) {
+static void answer(ns_endpoint *endpoint, const ns_board *board, uint8_t length) {
     uint8_t *request = ns_frame_body(&endpoint->request);
     const uint8_t sequence = request[0] & SEQUENCE;
     const uint8_t kind = (uint8_t)(request[0] - sequence);
@@ -66,8 +64,8 @@ static void answer(ns_endpoint *endpoint, uint8_t length) {
     if (kind == HELLO || ahead == 1) {
         ns_message message = {
             {request, (uint8_t)(length - 1), 0}, {reply, NS_BODY_BYTES - 1, 0}, false};
-        reply[0] = sequence |
-                   (kind == HELLO ? greet(endpoint, &message) : run_commands(endpoint, &message));
+        reply[0] = sequence | (kind == HELLO ? greet(endpoint, board, &message)
+                                             : run_commands(&endpoint->node, board, &message));
         endpoint->reply_length = (uint8_t)(NS_BODY_BYTES - message.reply.left);
     }
     length = endpoint->reply_length;
@@ -76,12 +74,12 @@ static void answer(ns_endpoint *endpoint, uint8_t length) {
         reply[0] |= NO_SESSION;
         length = 1;
     }
-    ns_frame_write(reply, length, endpoint->board->send, endpoint->board->context);
+    ns_frame_write(reply, length, board->send, board->context);
 }
 
-void ns_endpoint_receive(ns_endpoint *endpoint, uint8_t byte) {
+void ns_endpoint_receive(ns_endpoint *endpoint, const ns_board *board, uint8_t byte) {
     const uint8_t length = ns_frame_read(&endpoint->request, byte);
     if (length > 0) {
-        answer(endpoint, length);
+        answer(endpoint, board, length);
     }
 }

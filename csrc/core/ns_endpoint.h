@@ -2,8 +2,8 @@
  *
  *     static const ns_board board = {...};
  *     static ns_endpoint endpoint;
- *     ns_endpoint_init(&endpoint, &board);
- *     for (;;) ns_endpoint_receive(&endpoint, wait_for_byte());
+ *     ns_endpoint_init(&endpoint);
+ *     for (;;) ns_endpoint_receive(&endpoint, &board, wait_for_byte());
  *
  * Compile every .c file of this folder, with the same NS_FRAME_BYTES (see ns_frame.h). The endpoint
  * speaks only when spoken to, needs no clock, and is safe on any sequence of bytes.
@@ -20,7 +20,7 @@
 
 typedef struct {
     const char *name;        /* ASCII; cut short if the greeting has no room */
-    uint32_t build;          /* tells one firmware image from another */
+    uint32_t build;          /* below 65536 in your own build: see docs/protocol.md */
     uint16_t receive_buffer; /* bytes that the UART driver can hold unread; at least 48 */
     uint8_t adc_bits;        /* 0 without `sample` */
     uint8_t adc_channels;    /* 0 without `sample` */
@@ -31,7 +31,6 @@ typedef struct {
 } ns_board;
 
 typedef struct {
-    const ns_board *board;
     uint32_t boot;        /* the boot identifier */
     uint8_t reply_length; /* 0 until the first greeting */
     ns_node node;
@@ -39,11 +38,11 @@ typedef struct {
     uint8_t reply[NS_BODY_BYTES + NS_CRC_BYTES]; /* kept, to answer a repeated request */
 } ns_endpoint;
 
-/* `board` must outlive the endpoint. */
-void ns_endpoint_init(ns_endpoint *endpoint, const ns_board *board);
+void ns_endpoint_init(ns_endpoint *endpoint);
 
 /* Takes one received byte. If it ends an intact request, carries that out and sends the reply
- * before returning, so call it from the main loop and never from an interrupt. */
-void ns_endpoint_receive(ns_endpoint *endpoint, uint8_t byte);
+ * before returning, so call it from the main loop and never from an interrupt. The board is an
+ * argument so that link-time optimisation can fold a constant one away. */
+void ns_endpoint_receive(ns_endpoint *endpoint, const ns_board *board, uint8_t byte);
 
 #endif

@@ -83,7 +83,7 @@ NS_SHARED uint32_t ns_shift(uint32_t value, int shift) {
 }
 
 /* |a - b|, which always fits 32 unsigned bits. */
-NS_INLINE uint32_t ns_distance(int32_t a, int32_t b) {
+NS_SHARED_8 uint32_t ns_distance(int32_t a, int32_t b) {
     return a > b ? (uint32_t)a - (uint32_t)b : (uint32_t)b - (uint32_t)a;
 }
 

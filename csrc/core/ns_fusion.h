@@ -74,12 +74,12 @@ NS_SHARED_8 void ns_set_weight(const ns_options *options, ns_state *state, ns_sl
         if (NS_MAY(fitted > 0)) {
             const ns_mask counts = NS_MASK(NS_GIVEN(fitted > 0));
             slot->weight[lane] = ns_where(counts, fitted);
-            sums->base[lane] += ns_where(counts, of_zero);
-            sums->total[lane] += slot->weight[lane];
+            ns_gather(&sums->base[lane], ns_where(counts, of_zero));
+            ns_gather(&sums->total[lane], slot->weight[lane]);
             const int32_t size = ns_log2((uint32_t)fitted) - ns_octaves(format.frac);
             const int32_t mean = size + one + NS_OCTAVES(8);
-            sums->mean[lane] += ns_where(counts, ns_exp2(mean));
-            sums->variance[lane] += ns_where(counts, ns_exp2(mean + size + zero));
+            ns_gather(&sums->mean[lane], ns_where(counts, ns_exp2(mean)));
+            ns_gather(&sums->variance[lane], ns_where(counts, ns_exp2(mean + size + zero)));
         }
     }
 }
@@ -105,7 +105,6 @@ NS_INLINE void ns_couple_centre(const ns_config *config, ns_state *state) {
     const ns_options *options = &config->options;
     const int32_t target = config->laws.target;
     const bool bayes = options->role == NS_BAYES_CENTRE;
-    const int32_t half_lsb = (int32_t)((UINT32_C(1) << options->threshold.frac) >> 1);
     ns_sums sums;
     NS_EACH_LANE (lane) {
         sums.base[lane] = sums.total[lane] = sums.mean[lane] = sums.variance[lane] = 0;
@@ -114,42 +113,50 @@ NS_INLINE void ns_couple_centre(const ns_config *config, ns_state *state) {
         ns_set_weight(options, state, &state->slots[input], &sums);
     }
     NS_EACH_LANE (lane) {
-        const int32_t base = sums.base[lane];
         const int32_t deviation = (ns_log2((uint32_t)sums.variance[lane]) >> 1) - NS_OCTAVES(4);
-        const int32_t beyond = ns_multiply(target * 1024, ns_exp2(deviation + NS_OCTAVES(20)));
-        const int32_t total = ns_saturate(sums.total[lane], (ns_small)(11 + options->weight.frac));
-        const int32_t quantile = ns_min(ns_sum_of_nats(options, sums.mean[lane] * 16 + beyond),
-                                        (total << options->threshold.frac) - half_lsb);
-
-        const int32_t ratio = bayes ? target + ns_prior_odds(state, lane) : state->centre[lane];
-        const int32_t gap = ns_sum_of_nats(options, ns_multiply(ratio - base, NS_LN2));
-        const int32_t kept = ns_saturate(state->slots[0].threshold[lane], 31) + gap;
-        const int32_t learned = ns_is_calibrating(state, lane) ? quantile : kept;
-        state->slots[0].threshold[lane] = ns_fit_threshold(options, bayes ? gap : learned);
-        state->centre[lane] = base;
         state->spread[lane] = ns_max(deviation + ns_octaves(options->weight.frac), 0);
+        const ns_mask guesses = NS_MASK(!bayes) & NS_MASK(ns_is_calibrating(state, lane));
+        int32_t threshold = 0;
+        if (NS_MAY(guesses)) {
+            const int32_t beyond = ns_multiply(target * 1024, ns_exp2(deviation + NS_OCTAVES(20)));
+            const int32_t quantile = ns_sum_of_nats(options, sums.mean[lane] * 16 + beyond);
+            const int32_t total =
+                ns_saturate(sums.total[lane], (ns_small)(11 + options->weight.frac));
+            const int32_t lsb = INT32_C(1) << options->threshold.frac;
+            threshold = ns_min(quantile, total * lsb - (lsb >> 1));
+        }
+        if (NS_MAY(!guesses)) {
+            const int32_t ratio = bayes ? target + ns_prior_odds(state, lane) : state->centre[lane];
+            const int32_t gap =
+                ns_sum_of_nats(options, ns_multiply(ratio - sums.base[lane], NS_LN2));
+            const int32_t kept =
+                ns_where(NS_MASK(!bayes), ns_saturate(state->slots[0].threshold[lane], 31));
+            ns_assign(&threshold, kept + gap, NS_MASK(NS_GIVEN(!guesses)));
+        }
+        state->slots[0].threshold[lane] = ns_fit_threshold(options, threshold);
+        state->centre[lane] = sums.base[lane];
     }
 }
 
 /* An input's sensitivities are its chances of being pivotal. They are weighted so that the input
  * seeks the centre's own likelihood ratio, under whatever prior the training has. */
-NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *state, ns_small input,
-                                   ns_pair *out) {
+NS_INLINE void ns_give_pivot_rates(const ns_config *config, const ns_state *state,
+                                   const ns_slot *slot, ns_pair *out) {
     const ns_options *options = &config->options;
     const bool bayes = options->role == NS_BAYES_CENTRE;
     const int32_t target = config->laws.target;
     const int32_t half_weight = 2048 >> options->weight.frac;
     NS_EACH_LANE (lane) {
-        const int32_t pivots0 = state->slots[input].input[0][lane];
-        const int32_t pivots1 = state->slots[input].input[1][lane];
-        const int32_t prior = ns_prior_odds(state, lane);
         const int32_t nats = ns_nats_of_sum(options, state->slots[0].threshold[lane]) + half_weight;
         const int32_t ratio = ns_multiply(2 * nats, NS_HALF_OVER_LN2) + state->centre[lane];
-        const int32_t rates = ns_count_level(pivots0) - ns_count_level(pivots1) - prior;
-        const int32_t sought = rates + (bayes ? target + prior : ratio);
-        const int32_t odds = (ns_is_calibrating(state, lane) ? 0 : sought) - prior;
-        const ns_mask known = NS_MASK((pivots0 | pivots1 | state->calibrating[lane]) != 0);
-        ns_split(options, ns_sigmoid(odds), known, out, lane);
+        const int32_t prior = ns_prior_odds(state, lane);
+        const int32_t costs = bayes ? target : ratio - prior;
+        const int32_t sought = costs + ns_odds(&slot->input[0][lane], &slot->input[1][lane]);
+        const ns_mask calibrated = NS_MASK(!ns_is_calibrating(state, lane));
+        const int32_t share = ns_sigmoid(ns_where(calibrated, sought) - prior);
+        const int32_t evidence =
+            slot->input[0][lane] | slot->input[1][lane] | state->calibrating[lane];
+        ns_split(options, share, NS_MASK(evidence != 0), out, lane);
     }
 }
 

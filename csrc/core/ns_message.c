@@ -1,6 +1,6 @@
 #include "ns_message.h"
 
-uint32_t ns_take_bits(ns_message *message, uint8_t count) {
+uint32_t ns_take_bits(ns_message *message, uint_fast8_t count) {
     ns_cursor *from = &message->request;
     uint32_t bits = 0;
     uint8_t mask = from->mask;
@@ -25,11 +25,11 @@ uint32_t ns_take_bits(ns_message *message, uint8_t count) {
     return bits;
 }
 
-uint8_t ns_take_byte(ns_message *message) {
-    return (uint8_t)(ns_take_bits(message, 8) >> 24);
+uint_fast8_t ns_take_byte(ns_message *message) {
+    return (uint_fast8_t)(ns_take_bits(message, 8) >> 24);
 }
 
-void ns_put_bits(ns_message *message, uint32_t bits, uint8_t count) {
+void ns_put_bits(ns_message *message, uint32_t bits, uint_fast8_t count) {
     ns_cursor *to = &message->reply;
     for (; count > 0; count--, bits >>= 1) {
         if (to->mask == 0) {

@@ -5,9 +5,9 @@
 #include "ns_frame.h"
 
 typedef struct {
-    uint8_t *byte; /* the last one begun */
-    uint8_t left;  /* bytes after it */
-    uint8_t mask;  /* its next bit, or 0 to start a new byte */
+    uint8_t *byte;     /* the last one begun */
+    uint_fast8_t left; /* bytes after it */
+    uint8_t mask;      /* its next bit, or 0 to start a new byte */
 } ns_cursor;
 
 /* Going past the end of either body touches no memory there, and sets `refused`. */
@@ -18,11 +18,11 @@ typedef struct {
 } ns_message;
 
 /* Takes up to 32 bits from the request, and gives them left-justified, as a code is. */
-uint32_t ns_take_bits(ns_message *message, uint8_t count);
+uint32_t ns_take_bits(ns_message *message, uint_fast8_t count);
 
-uint8_t ns_take_byte(ns_message *message);
+uint_fast8_t ns_take_byte(ns_message *message);
 
 /* Appends the low `count` of `bits` to the reply. */
-void ns_put_bits(ns_message *message, uint32_t bits, uint8_t count);
+void ns_put_bits(ns_message *message, uint32_t bits, uint_fast8_t count);
 
 #endif

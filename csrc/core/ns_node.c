@@ -8,24 +8,21 @@
 
 #define NS_WORD_BYTES sizeof(int32_t)
 
-static unsigned words_in_use(const ns_options *options, ns_small section, ns_small slots) {
-    if (section == NS_LAWS) {
-        return (unsigned)(offsetof(ns_laws, table) / NS_WORD_BYTES +
-                          options->rows * (sizeof(ns_row) / NS_WORD_BYTES));
-    }
-    return (unsigned)(offsetof(ns_state, slots) / NS_WORD_BYTES +
-                      slots * (sizeof(ns_slot) / NS_WORD_BYTES));
-}
-
-uint16_t ns_node_words(const ns_node *node, uint8_t section) {
+uint16_t ns_node_words(const ns_node *node, ns_small section) {
     const ns_options *options = &node->config.options;
+    if (section == NS_OPTIONS) {
+        return sizeof(ns_options);
+    }
+    if (section == NS_LAWS) {
+        return (uint16_t)((offsetof(ns_laws, table) + options->rows * sizeof(ns_row)) /
+                          NS_WORD_BYTES);
+    }
     const ns_small slots = node->ready ? ns_slot_count(options) : 0;
-    return (uint16_t)(section == NS_OPTIONS ? sizeof(ns_options)
-                                            : words_in_use(options, section, slots));
+    return (uint16_t)((offsetof(ns_state, slots) + slots * sizeof(ns_slot)) / NS_WORD_BYTES);
 }
 
 /* Where a word lies in a node, or 0 past the capacity. */
-static size_t place(uint8_t section, uint16_t index) {
+static size_t place(ns_small section, uint16_t index) {
     if (section == NS_OPTIONS && index < sizeof(ns_options)) {
         return offsetof(ns_node, config.options) + index;
     }
@@ -38,7 +35,7 @@ static size_t place(uint8_t section, uint16_t index) {
     return 0;
 }
 
-bool ns_node_write(ns_node *node, uint8_t section, uint16_t index, int32_t word) {
+bool ns_node_write(ns_node *node, ns_small section, uint16_t index, int32_t word) {
     const size_t offset = place(section, index);
     if (offset == 0) {
         return false;
@@ -53,7 +50,7 @@ bool ns_node_write(ns_node *node, uint8_t section, uint16_t index, int32_t word)
     return true;
 }
 
-int32_t ns_node_read(const ns_node *node, uint8_t section, uint16_t index) {
+int32_t ns_node_read(const ns_node *node, ns_small section, uint16_t index) {
     const size_t offset = place(section, index);
     if (offset == 0) {
         return 0;
@@ -75,15 +72,17 @@ NS_OUTLINE bool all_valid(const ns_node *node) {
         const NS_TABLE uint8_t *bounds = laws ? ns_law_bounds : ns_state_bounds;
         const ns_small length = laws ? sizeof ns_law_bounds : sizeof ns_state_bounds;
         const ns_small record = (laws ? sizeof(ns_row) : sizeof(ns_slot)) / NS_WORD_BYTES;
-        const unsigned words = words_in_use(options, section, ns_slot_count(options));
-        for (unsigned index = 0; index < words; index++) {
-            unsigned at = index;
-            while (at >= length) {
-                at -= record;
-            }
-            if (!ns_word_valid(options, ceilings,
-                               ns_node_read(node, (uint8_t)section, (uint16_t)index), bounds[at])) {
+        const uint8_t *byte =
+            laws ? (const uint8_t *)&node->config.laws : (const uint8_t *)&node->learner.state;
+        ns_small records = laws ? options->rows : ns_slot_count(options);
+        for (ns_small at = 0; records > 0 || at < length - record; byte += NS_WORD_BYTES) {
+            if (!ns_word_valid(options, ceilings, *(const int32_t *)(const void *)byte,
+                               bounds[at])) {
                 return false;
+            }
+            if (++at == length) {
+                at -= record;
+                records--;
             }
         }
     }
@@ -100,23 +99,19 @@ bool ns_node_commit(ns_node *node) {
     return node->ready;
 }
 
-uint8_t ns_node_needs(const ns_node *node, uint8_t task) {
+ns_small ns_node_needs(const ns_node *node, ns_small task) {
     return ns_needs(&node->config.options, ns_is_frozen(&node->learner.state), task);
 }
 
-uint32_t ns_node_trial(ns_node *node, uint8_t task, bool label, int32_t code, uint32_t inputs,
+uint32_t ns_node_trial(ns_node *node, ns_small task, bool label, int32_t code, uint32_t inputs,
                        bool feedback) {
-    const ns_bit label_bit = label ? 1 : 0;
-    const ns_bit feedback_bit = feedback ? 1 : 0;
-    const ns_signals trial = {&label_bit, &code, &inputs, &feedback_bit};
-    uint32_t out = 0;
-    if (node->ready) {
-        ns_trial(&node->config, &node->learner, task, &trial, &out);
+    if (!node->ready) {
+        return 0;
     }
-    return out;
+    return ns_learner_trial(&node->config, &node->learner, task, label, code, inputs, feedback);
 }
 
-bool ns_node_operate(ns_node *node, uint8_t operation, uint8_t index, ns_pair *pair) {
+bool ns_node_operate(ns_node *node, ns_small operation, ns_small index, ns_pair *pair) {
     if (!node->ready || !ns_can_operate(&node->config.options, operation, index)) {
         return false;
     }

@@ -22,13 +22,13 @@ typedef struct {
 } ns_node;
 
 /* How many words of a section are in use, by the options. */
-uint16_t ns_node_words(const ns_node *node, uint8_t section);
+uint16_t ns_node_words(const ns_node *node, ns_small section);
 
 /* Returns false, and does nothing, for an index past the node's capacity. */
-bool ns_node_write(ns_node *node, uint8_t section, uint16_t index, int32_t word);
+bool ns_node_write(ns_node *node, ns_small section, uint16_t index, int32_t word);
 
 /* Gives 0 past the node's capacity. */
-int32_t ns_node_read(const ns_node *node, uint8_t section, uint16_t index);
+int32_t ns_node_read(const ns_node *node, ns_small section, uint16_t index);
 
 /* Whether the config is possible within the capacities, and the state keeps its invariants. Trials
  * and operations leave a valid node valid. */
@@ -39,14 +39,14 @@ bool ns_node_commit(ns_node *node);
 
 /* The sum of the signals that a task reads, from NS_LABEL, NS_CODE, NS_INPUTS and NS_FEEDBACK. Of a
  * code, only the top options.code_bits bits are read. */
-uint8_t ns_node_needs(const ns_node *node, uint8_t task);
+ns_small ns_node_needs(const ns_node *node, ns_small task);
 
 /* Carries out a task on one trial. Pass 0 for signals that it does not need. Gives the node's bit
  * for NS_DECIDE, or a bit for each input for NS_PIVOT. A node that is not ready gives 0. */
-uint32_t ns_node_trial(ns_node *node, uint8_t task, bool label, int32_t code, uint32_t inputs,
+uint32_t ns_node_trial(ns_node *node, ns_small task, bool label, int32_t code, uint32_t inputs,
                        bool feedback);
 
 /* Returns false, and does nothing, if the node is not ready or has no such operation or index. */
-bool ns_node_operate(ns_node *node, uint8_t operation, uint8_t index, ns_pair *pair);
+bool ns_node_operate(ns_node *node, ns_small operation, ns_small index, ns_pair *pair);
 
 #endif

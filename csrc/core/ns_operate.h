@@ -24,12 +24,13 @@ NS_INLINE bool ns_can_operate(const ns_options *options, ns_small operation, ns_
                                                   : ns_threshold_count(options));
 }
 
-/* Stores a message, whose words may be anything, as probabilities of at least `least`. */
-NS_SHARED void ns_take(int32_t words[2][NS_LANES], const ns_pair *pair, int32_t least,
-                       int32_t most) {
+/* Stores a message, whose words may be anything, as probabilities. */
+NS_SHARED void ns_take(const ns_options *options, int32_t words[2][NS_LANES], const ns_pair *pair,
+                       bool signs) {
+    const int32_t most = ns_certain(options) - 1;
     for (ns_small h = 0; h < 2; h++) {
         NS_EACH_LANE (lane) {
-            words[h][lane] = ns_clamp(pair->word[h][lane], least, most);
+            words[h][lane] = ns_clamp(pair->word[h][lane], signs ? -most : 0, most);
         }
     }
 }
@@ -39,18 +40,18 @@ NS_SHARED void ns_operate(const ns_config *config, ns_learner *learner, ns_small
                           ns_small index, ns_pair *pair) {
     const ns_options *options = &config->options;
     ns_state *state = &learner->state;
-    const int32_t most = ns_certain(options) - 1;
+    ns_slot *slot = &state->slots[index < NS_MAX_SLOTS ? index : 0]; /* if the index names one */
     learner->pace.until = 0;
     switch (operation) {
     case NS_GIVE_ESTIMATE:
         ns_give_estimate(options, state, pair);
         break;
     case NS_TAKE_ESTIMATE:
-        ns_take(state->slots[index].input, pair, 0, most);
+        ns_take(options, slot->input, pair, false);
         break;
     case NS_GIVE_SENSITIVITY:
         if (ns_is_centre(options)) {
-            ns_give_pivot_rates(config, state, index, pair);
+            ns_give_pivot_rates(config, state, slot, pair);
         } else {
             ns_give_sensitivity(options, state, index, pair);
         }
@@ -59,7 +60,7 @@ NS_SHARED void ns_operate(const ns_config *config, ns_learner *learner, ns_small
         if (index != 0) {
             ns_neutral_sensitivity(options, state, pair);
         }
-        ns_take(state->sensitivity, pair, -most, most);
+        ns_take(options, state->sensitivity, pair, true);
         break;
     case NS_COUPLE:
         if (ns_is_centre(options)) {
@@ -76,7 +77,7 @@ NS_SHARED void ns_operate(const ns_config *config, ns_learner *learner, ns_small
         ns_restart(options, state, index, pair);
         break;
     case NS_END_PASS:
-        ns_end_pass(options, state, index, pair);
+        ns_end_pass(options, state, slot, pair);
         break;
     case NS_FREEZE:
         ns_freeze(options, state, pair);

@@ -48,9 +48,7 @@ NS_INLINE void ns_settle(const ns_options *options, ns_state *state) {
 }
 
 NS_INLINE void ns_freeze(const ns_options *options, ns_state *state, const ns_pair *rate) {
-    state->clock.trial = 0;
-    state->clock.focus = 1;
-    state->clock.frozen = 1;
+    ns_reset_clock(&state->clock, 0, true);
     NS_EACH_LANE (lane) {
         const int32_t quiet = NS_ONE - ns_clamp(rate->word[0][lane], 0, NS_ONE);
         state->slots[0].coupling[lane] = ns_probability(options, quiet);

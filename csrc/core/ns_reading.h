@@ -14,7 +14,7 @@ NS_INLINE uint32_t ns_code_mask(const ns_options *options) {
 }
 
 /* The width of the codes that both the observation's format and the reading's can hold. */
-NS_SHARED ns_small ns_code_width(const ns_options *options) {
+NS_SHARED_8 ns_small ns_code_width(const ns_options *options) {
     const ns_format *seen = &options->observation;
     const ns_format *held = ns_reading_format(options);
     const int whole_bits = ns_fewer(seen->bits - seen->frac, held->bits - held->frac);

@@ -121,7 +121,7 @@ NS_SHARED int32_t ns_share(const ns_options *options, int32_t probability, bool 
 }
 
 /* Sets the reach of the window, which leans by slope * width^2 / 6, and at most its width. */
-NS_SHARED_8 void ns_pace_window(const ns_options *options, ns_learner *learner, int32_t width) {
+NS_INLINE void ns_pace_window(const ns_options *options, ns_learner *learner, int32_t width) {
     uint32_t (*reach)[NS_LANES] = learner->pace.reach;
     int32_t level[NS_LANES];
     NS_EACH_LANE (lane) {
@@ -168,6 +168,13 @@ NS_INLINE void ns_pace_steps(const ns_config *config, ns_learner *learner, ns_sm
 NS_SHARED bool ns_learns(const ns_options *options, const ns_clock *clock, ns_small slot) {
     const ns_small focus = (ns_small)clock->focus;
     return options->inputs == 0 || focus == 0 || focus == slot + 1u;
+}
+
+/* From now on one threshold learns alone, from trial 1. */
+NS_SHARED_8 void ns_reset_clock(ns_clock *clock, ns_small slot, bool frozen) {
+    clock->trial = 0;
+    clock->focus = (int32_t)(slot + 1u);
+    clock->frozen = frozen;
 }
 
 /* Brings the pace up to a trial. */

@@ -8,7 +8,7 @@
 #include "ns_window.h"
 
 /* The signals that a task reads. */
-NS_SHARED ns_small ns_needs(const ns_options *options, bool frozen, ns_small task) {
+NS_INLINE ns_small ns_needs(const ns_options *options, bool frozen, ns_small task) {
     const bool learns = (task & NS_LEARN) != 0;
     ns_small needs = (task & (NS_CALIBRATE | NS_COUNT | NS_LEARN)) != 0 ? NS_LABEL : 0;
     if (ns_is_centre(options)) {
@@ -182,9 +182,22 @@ NS_INLINE void ns_carry_out(const ns_config *config, ns_learner *learner, ns_sma
 
 /* Carries out a task on one trial. Every signal must point at NS_LANES values, zeros where the task
  * does not need it. `out` has room for as many, and is meaningful after NS_DECIDE or NS_PIVOT. */
-NS_SHARED void ns_trial(const ns_config *config, ns_learner *learner, ns_small task,
+NS_INLINE void ns_trial(const ns_config *config, ns_learner *learner, ns_small task,
                         const ns_signals *trial, uint32_t *out) {
     ns_carry_out(config, learner, task, trial, out, false);
 }
+
+#if NS_LANES == 1
+/* ns_trial, on plain values. */
+NS_SHARED uint32_t ns_learner_trial(const ns_config *config, ns_learner *learner, ns_small task,
+                                    bool label, int32_t code, uint32_t inputs, bool feedback) {
+    const ns_bit label_bit = label ? 1 : 0;
+    const ns_bit feedback_bit = feedback ? 1 : 0;
+    const ns_signals trial = {&label_bit, &code, &inputs, &feedback_bit};
+    uint32_t out = 0;
+    ns_trial(config, learner, task, &trial, &out);
+    return out;
+}
+#endif
 
 #endif

@@ -40,7 +40,7 @@ typedef uint32_t ns_bit;
 #endif
 /* For one lane this only declares the constant 0. Compilers would spend registers and flash on a
  * loop, even one of a single turn. */
-#if NS_LANES > 1
+#if NS_LANES > 1 || defined(__FRAMAC__)
 #define NS_EACH_LANE(lane) NS_INDEPENDENT for (ns_lane lane = 0; lane < NS_LANES; lane++)
 #elif defined(__cplusplus)
 #define NS_EACH_LANE(lane)                                                                         \
@@ -312,6 +312,11 @@ NS_SHARED_8 int32_t ns_negate(ns_mask mask, int32_t value) {
 #else
     return (value ^ mask) - mask;
 #endif
+}
+
+/* Adds to a word, modulo 2^32. */
+NS_SHARED_8 void ns_gather(int32_t *word, int32_t value) {
+    *word = (int32_t)((uint32_t)*word + (uint32_t)value);
 }
 
 /* Stores a value where the mask is set. */

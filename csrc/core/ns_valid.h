@@ -162,7 +162,7 @@ NS_INLINE void ns_set_ceilings(const ns_options *options, const ns_state *state,
 NS_INLINE bool ns_word_valid(const ns_options *options, const uint32_t ceilings[NS_TO_POWER],
                              int32_t word, ns_small bound) {
     const ns_small ceiling = bound % NS_FROM_0_AT_CENTRE;
-    if (word < 0 && bound < (ns_is_centre(options) ? NS_FROM_0_AT_CENTRE : NS_FROM_0)) {
+    if (word < 0 && (bound == ceiling || (bound < NS_FROM_0 && !ns_is_centre(options)))) {
         word = ~word;
     }
     return (uint32_t)word <=

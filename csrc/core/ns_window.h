@@ -75,9 +75,7 @@ NS_INLINE void ns_learn_windows(const ns_config *config, ns_learner *learner,
 /* Starts a pass of the paper's schedule. */
 NS_INLINE void ns_restart(const ns_options *options, ns_state *state, ns_small slot,
                           const ns_pair *start) {
-    state->clock.trial = 0;
-    state->clock.focus = (int32_t)slot + 1;
-    state->clock.frozen = 0;
+    ns_reset_clock(&state->clock, slot, false);
     NS_EACH_LANE (lane) {
         const int32_t code = start->word[1][lane] != 0 ? state->centre[lane] : start->word[0][lane];
         state->slots[slot].threshold[lane] =
@@ -87,13 +85,13 @@ NS_INLINE void ns_restart(const ns_options *options, ns_state *state, ns_small s
 }
 
 /* Ends a pass. Thresholds are summed with 2^31 added, so that the total is unsigned. */
-NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, ns_small slot,
+NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, ns_slot *slot,
                            const ns_pair *passes) {
     const uint32_t bias = UINT32_C(0x80000000);
     NS_EACH_LANE (lane) {
-        const uint32_t last = (uint32_t)state->slots[slot].threshold[lane] ^ bias;
+        const uint32_t last = (uint32_t)slot->threshold[lane] ^ bias;
         uint32_t low = state->total[0][lane] + last;
-        uint32_t high = state->total[1][lane] + (low < last ? 1u : 0u);
+        uint32_t high = low < last ? state->total[1][lane] + 1u : state->total[1][lane];
         const uint32_t count = (uint32_t)passes->word[0][lane];
         if (count <= INT32_MAX && high < count) {
             const uint32_t whole = ns_divide(high, low, count);
@@ -101,7 +99,7 @@ NS_INLINE void ns_end_pass(const ns_options *options, ns_state *state, ns_small 
             const int32_t below = (int32_t)(whole ^ bias);
             const int32_t mean =
                 ns_round(below, below < INT32_MAX ? fraction : 0u, options->rounding);
-            state->slots[slot].threshold[lane] = ns_fit_threshold(options, mean);
+            slot->threshold[lane] = ns_fit_threshold(options, mean);
             low = 0;
             high = 0;
         }

@@ -15,16 +15,6 @@ NS_INLINE void ns_learner_clear(ns_learner *learner) {
     }
 }
 
-NS_INLINE uint32_t ns_learner_trial(const ns_config *config, ns_learner *learner, uint8_t task,
-                                    bool label, int32_t code, uint32_t inputs, bool feedback) {
-    const ns_bit label_bit = label ? 1 : 0;
-    const ns_bit feedback_bit = feedback ? 1 : 0;
-    const ns_signals trial = {&label_bit, &code, &inputs, &feedback_bit};
-    uint32_t out = 0;
-    ns_trial(config, learner, task, &trial, &out);
-    return out;
-}
-
 /* Returns false, and does nothing, if the node has no such operation or index. */
 NS_INLINE bool ns_learner_operate(const ns_config *config, ns_learner *learner, uint8_t operation,
                                   uint8_t index, ns_pair *pair) {

@@ -1,0 +1,24 @@
+"""The size and the pace that the docs promise, measured on the images that users flash."""
+
+from cross_tools import need_board
+from node_host.boards.build import build_firmware
+from node_host.boards.profile import WINDOW_SENSOR, standard_profiles
+
+
+def test_uno_image_fits_16_kb_of_flash_and_1_kb_of_ram():
+    board = need_board("uno")
+    image = build_firmware(board)
+    assert board.firmware.defines["NS_MAX_SLOTS"] >= 8  # 3 inputs, or 8 at a centre
+    assert image.flash_bytes <= 16 * 1024
+    assert image.ram_bytes <= 1024
+
+
+def test_cortex_m0_image_fits_8_kb_of_flash():
+    assert build_firmware(need_board("microbit")).flash_bytes <= 8 * 1024
+
+
+def test_uno_keeps_up_with_its_line():
+    board = need_board("uno")
+    cost = standard_profiles(build_firmware(board))[WINDOW_SENSOR].commonest_trial
+    assert board.serial.baud == 115_200
+    assert cost.mean <= cost.cycles_on_the_line(board.clock_hz, board.serial.baud)
