@@ -111,6 +111,7 @@ NS_INLINE void ns_neutral_sensitivity(const ns_options *options, const ns_state 
 NS_INLINE void ns_set_coupling(const ns_options *options, ns_state *state, ns_small slot) {
     ns_pair lambda;
     for (ns_small h = 0; h < 2; h++) {
+        /* cppcheck-suppress uninitvar ; it is only written */
         ns_pattern_chance(options, state, slot, h, NS_NO_INPUT, lambda.word[h]);
     }
     ns_weigh(options, state, &lambda);

@@ -35,6 +35,11 @@ typedef char ns_conversion_to_signed_wraps[(int32_t)UINT32_MAX == -1 ? 1 : -1];
 #define NS_UNROLL
 #endif
 
+/* Picks the ways that suit a 16-bit int. They are right with any int, so a PC can test them. */
+#ifndef NS_NARROW_INT
+#define NS_NARROW_INT (sizeof(int) < 4)
+#endif
+
 #define NS_ONE INT32_C(0x40000000) /* 1 in Q30 */
 #define NS_LEVEL_BITS 12
 #define NS_OCTAVES(count) ((int32_t)(count) * INT32_C(4096)) /* the level of 2^count */
@@ -72,14 +77,14 @@ NS_SHARED_8 int ns_fewer(int a, int b) {
 /* value * 2^shift, rounded down and cut to 32 bits, for any shift. Where int has 16 bits, a
  * processor shifts one place at a time but moves whole bytes at once. */
 NS_SHARED uint32_t ns_shift(uint32_t value, int shift) {
-    for (; sizeof(int) < 4 && shift >= 8; shift -= 8) {
+    for (; NS_NARROW_INT && shift >= 8; shift -= 8) {
         value <<= 8;
     }
-    for (; sizeof(int) < 4 && shift <= -8; shift += 8) {
+    for (; NS_NARROW_INT && shift <= -8; shift += 8) {
         value >>= 8;
     }
     const uint32_t shifted = shift >= 0 ? value << (shift & 31) : value >> (-shift & 31);
-    return sizeof(int) < 4 || (unsigned)(shift + 31) < 63u ? shifted : 0u;
+    return NS_NARROW_INT || (unsigned)(shift + 31) < 63u ? shifted : 0u;
 }
 
 /* |a - b|, which always fits 32 unsigned bits. */
@@ -89,8 +94,7 @@ NS_SHARED_8 uint32_t ns_distance(int32_t a, int32_t b) {
 
 /* The largest word of 1 to 32 bits. The smallest is its complement. */
 NS_SHARED int32_t ns_largest(ns_small bits) {
-    return sizeof(int) < 4 ? (int32_t)ns_shift(INT32_MAX, (int)bits - 32)
-                           : INT32_MAX >> (32 - bits);
+    return NS_NARROW_INT ? (int32_t)ns_shift(INT32_MAX, (int)bits - 32) : INT32_MAX >> (32 - bits);
 }
 
 /* Clips a value to a word of 1 to 32 bits. */
@@ -185,7 +189,7 @@ NS_SHARED int32_t ns_ratio(uint32_t part, uint32_t total) {
 NS_INLINE int ns_normalise(uint32_t *value) {
 #ifdef NS_FAST_LEADING_ZEROS
     const int zeros = NS_FAST_LEADING_ZEROS(*value);
-    *value = sizeof(int) < 4 ? ns_shift(*value, zeros) : *value << zeros;
+    *value = NS_NARROW_INT ? ns_shift(*value, zeros) : *value << zeros;
     return 31 - zeros;
 #else
     ns_small octave = 31;
@@ -199,7 +203,7 @@ NS_INLINE int ns_normalise(uint32_t *value) {
 /* a * b / 2^15 rounded down, where a, b and the result are below 2^16. */
 NS_SHARED_8 unsigned ns_times(unsigned a, unsigned b) {
     const uint32_t product = (uint32_t)a * b;
-    return (unsigned)(sizeof(int) < 4 ? (product << 1) >> 16 : product >> 15);
+    return (unsigned)(NS_NARROW_INT ? (product << 1) >> 16 : product >> 15);
 }
 
 /* x (1 - x) (a - b x), for x in [0, 1] and 0 <= b <= a <= 1, all in Q15: how far each of the three

@@ -22,7 +22,7 @@ uint16_t ns_node_words(const ns_node *node, ns_small section) {
 }
 
 /* Where a word lies in a node, or 0 past the capacity. */
-static size_t place(ns_small section, uint16_t index) {
+static size_t offset_of(ns_small section, uint16_t index) {
     if (section == NS_OPTIONS && index < sizeof(ns_options)) {
         return offsetof(ns_node, config.options) + index;
     }
@@ -36,7 +36,7 @@ static size_t place(ns_small section, uint16_t index) {
 }
 
 bool ns_node_write(ns_node *node, ns_small section, uint16_t index, int32_t word) {
-    const size_t offset = place(section, index);
+    const size_t offset = offset_of(section, index);
     if (offset == 0) {
         return false;
     }
@@ -51,7 +51,7 @@ bool ns_node_write(ns_node *node, ns_small section, uint16_t index, int32_t word
 }
 
 int32_t ns_node_read(const ns_node *node, ns_small section, uint16_t index) {
-    const size_t offset = place(section, index);
+    const size_t offset = offset_of(section, index);
     if (offset == 0) {
         return 0;
     }

@@ -3,9 +3,9 @@
  * The laws are evaluated four times for each doubling of the trial index, at the middle of each
  * stretch. A trial therefore costs only additions and comparisons, all of 32 bits.
  *
- * `calm` is a caller's promise that lets the compiler drop checks: the pace is up to date, no lane
- * is calibrating, and no reading, step, threshold or counter will fail to fit. False is always
- * right. */
+ * `calm` is a caller's promise that lets the compiler drop checks: the window is a rectangle, the
+ * pace is up to date, no lane is calibrating, and no reading, step, threshold or counter will fail
+ * to fit. False is always right. */
 #ifndef NS_STEP_H
 #define NS_STEP_H
 

@@ -58,7 +58,7 @@ NS_INLINE void ns_learn_windows(const ns_config *config, ns_learner *learner,
                                 const ns_signals *trial, const int32_t *reading, bool calm) {
     const ns_options *options = &config->options;
     const ns_clock *clock = &learner->state.clock;
-    const bool shaped = options->shape != NS_RECTANGLE;
+    const bool shaped = !calm && options->shape != NS_RECTANGLE;
     ns_small slot = 0;
     do { /* so that one threshold needs no loop */
         if (!ns_learns(options, clock, slot)) {
