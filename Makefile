@@ -4,12 +4,17 @@ NATIVE := pyproject.toml constraints.txt CMakeLists.txt $(shell find csrc hw_con
 
 TOOLCHAINS := gcc gcc-avr avr-libc libsimavr-dev libelf-dev avrdude arduino-core-avr arduino-builder \
 	gcc-arm-none-eabi libnewlib-arm-none-eabi gcc-riscv64-unknown-elf qemu-system-arm qemu-system-misc \
-	openocd chromium g++ cmake git
+	openocd chromium g++ cmake git \
+	clang libclang-rt-dev cppcheck gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 
 # The first is for older pips, and the second for newer ones.
 PINNED := PIP_CONSTRAINT=constraints.txt PIP_BUILD_CONSTRAINT=constraints.txt
 INSTALL := $(PINNED) $(BIN)/python -m pip install --quiet
+
+# ns_fixed.h asserts that a right shift keeps the sign.
+CPPCHECK := cppcheck --quiet --error-exitcode=1 --std=c99 --inline-suppr -Icsrc/core -Icsrc/batch \
+	--suppress=shiftTooManyBitsSigned
 
 .PHONY: installs demo wired setup test lint toolchains
 
@@ -46,7 +51,26 @@ lint: setup
 	$(BIN)/lint-imports --no-logo --no-cache
 	@# The core includes its own headers and three of the standard's. Any other line is printed.
 	! grep -rnE '^\s*#\s*include' csrc/core | grep -vE 'include (<std(int|bool|def)\.h>|"ns_\w+\.h")'
-	find csrc -name '*.[ch]' | xargs $(BIN)/clang-format --dry-run --Werror
+	find csrc checks tests/core -name '*.[ch]' | xargs $(BIN)/clang-format --dry-run --Werror
+	$(CPPCHECK) --enable=style --platform=avr8 -DNS_LANES=1 csrc/core
+	$(CPPCHECK) --enable=warning,portability -DNS_LANES=32 csrc/batch csrc/virtual csrc/export
+
+# docs/reliability.md describes these. CI runs the first.
+CHECK := PYTHONPATH=tests $(BIN)/python checks
+.PHONY: quick-checks sanitize fuzz eva branches faults avx512 coverage
+quick-checks: setup
+	$(CHECK)/sanitize.py --quick
+	$(CHECK)/fuzz.py 200000
+sanitize eva branches faults avx512: setup
+	$(CHECK)/$@.py
+fuzz: setup
+	$(CHECK)/fuzz.py 50000000 --by-time
+coverage: setup
+	$(INSTALL) coverage
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -n auto
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # The cross compilers, emulators and flashers, on Debian and Ubuntu.
 toolchains:

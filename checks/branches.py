@@ -1,0 +1,62 @@
+"""Fails unless the tests take every branch of csrc/core both ways.
+
+A branch is one of clang's: each condition of an if, a loop, ?:, && or ||, and each case. It counts
+as taken if any build takes it, and each use of a macro counts apart.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from pathlib import Path
+
+from builds import (
+    BATCH_TESTS,
+    CORE_TESTS,
+    CSRC,
+    SMALL_CHIP,
+    SMALL_CHIP_TESTS,
+    build_module,
+    run,
+    run_tests,
+    scratch,
+)
+
+FLAGS = ["-O1", "-fprofile-instr-generate", "-fcoverage-mapping"]
+EXPANSION = 1  # a kind of region
+
+Place = tuple[tuple[str, int, int], ...]  # a file, line and column, then those within its macros
+taken: dict[Place, set[bool]] = defaultdict(set)
+
+
+def measure(name: str, flags: list[str], tests: list[str]) -> None:
+    folder = scratch(f"branches-{name}")
+    module = build_module(folder, "clang", FLAGS + flags)
+    run_tests(module, tests, {"LLVM_PROFILE_FILE": str(folder / "raw")}).check_returncode()
+    run("llvm-profdata", "merge", folder / "raw", "-o", folder / "counts")
+    report = json.loads(run("llvm-cov", "export", module, "-instr-profile", folder / "counts"))
+    for function in report["data"][0]["functions"]:
+        note_branches(function)
+
+
+def note_branches(function: dict) -> None:
+    files = function["filenames"]
+    uses = {region[6]: region for region in function["regions"] if region[7] == EXPANSION}
+
+    def place(file: int, line: int, column: int) -> Place:
+        outer = place(uses[file][5], *uses[file][:2]) if file in uses else ()
+        return (*outer, (files[file], line, column))
+
+    if Path(files[0]).parent == CSRC / "core":
+        for line, column, _, _, true, false, file, *_ in function["branches"]:
+            taken[place(file, line, column)] |= {w for w, n in ((True, true), (False, false)) if n}
+
+
+if __name__ == "__main__":
+    measure("pc", [], CORE_TESTS + BATCH_TESTS)
+    measure("small", SMALL_CHIP, SMALL_CHIP_TESTS)
+    missed = [(at, way) for at in sorted(taken) for way in (True, False) if way not in taken[at]]
+    for ((file, line, column), *_), way in missed:
+        source = Path(file).read_text().splitlines()[line - 1]
+        print(f"{Path(file).name}:{line}:{column}: never {way}: {source.strip()}")
+    print(f"{2 * len(taken) - len(missed)} of {2 * len(taken)} branches taken")
+    sys.exit(bool(missed) or not taken)
