@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -59,7 +59,45 @@ class _SciPy:
         return chance.clip(0, 1)
 
     def quantile(self, chance: Floats, side: int) -> Floats:
+        from scipy.stats import rv_continuous
+
+        if type(self.law.dist)._ppf is rv_continuous._ppf:
+            return _quietly(partial(self._search, side=side), chance)
         return _quietly(self.law.isf if side > 0 else self.law.ppf, chance)
+
+    def _search(self, chance: Floats, side: int) -> Floats:
+        """All quantiles at once. Without a formula, SciPy would search for each one in turn."""
+        from scipy.optimize.elementwise import find_root
+
+        ladder = self._ladder[::-side]
+        reached = np.maximum.accumulate(self.beyond(ladder, side))
+        rung = np.searchsorted(reached, chance).clip(1, len(ladder) - 1)
+        ends = np.sort([ladder[rung - 1], ladder[rung]], axis=0)
+        found = find_root(
+            lambda reading, wanted: self.beyond(reading, side) - wanted,
+            tuple(ends),
+            args=(chance,),
+            tolerances={"xrtol": 1e-13},
+        )
+        reading = np.where(np.isnan(found.x), ladder[rung - 1], found.x)
+        return np.asarray(np.where(chance > 0, reading, self.law.support()[side > 0]))
+
+    @cached_property
+    def _ladder(self) -> Floats:
+        """Readings ever farther from the median, until the chance beyond them no longer falls."""
+        low, median, high = self.law.ppf([0.25, 0.5, 0.75])
+        steps = (high - low) * 2.0 ** np.arange(-2, 100)
+        rungs = [[median]]
+        for side in (-1, 1):
+            readings = (median + side * steps).clip(*self.law.support())
+            chances, count = [0.5], 0
+            while count < len(readings) and chances[-1] > 0:
+                chances.append(float(self.beyond(readings[count], side)))
+                if chances[-1] > chances[-2]:
+                    break
+                count += 1
+            rungs.append(readings[:count].tolist())
+        return np.unique(np.concatenate(rungs))
 
     def logpdf(self, reading: Floats) -> Floats:
         return _quietly(self.law.logpdf, reading)
