@@ -16,6 +16,9 @@ from node_sim.theory.laws import laws_of
 NODE_UNITS = 16  # across the range
 _TAIL = 0.01  # a range is judged from this quantile, so that wild readings do not stretch it
 _REACH = 2.1  # times as far from the median: 4.9 deviations of a normal law
+# Calibration takes means, which a heavy tail would swamp. So a law's range also ends at this many
+# times the distance of its deciles from the median.
+_DECILE_REACH = 5
 _FARTHEST_TAIL = 1e-9
 _LEAST_RELATIVE_SPAN = 2**-30  # of the readings' size; float64 then still tells 2**22 codes apart
 
@@ -94,11 +97,15 @@ def _check_counts(name: str, rows: Part, bits: int) -> None:
 
 
 def _law_spans(scenario: Scenario, name: str) -> list[tuple[float, float]]:
-    chances = np.array([_FARTHEST_TAIL, _TAIL, 0.5])
-    return [
-        _span([*law.quantile(chances, -1), *law.quantile(chances[1::-1], 1)])
-        for law in laws_of(scenario, name)
-    ]
+    spans = []
+    for law in laws_of(scenario, name):
+        chances = np.array([_FARTHEST_TAIL, _TAIL, 0.1, 0.5])
+        below, above = law.quantile(chances, -1), law.quantile(chances, 1)
+        median = below[3]
+        least = np.fmax(below[0], median + _DECILE_REACH * (below[2] - median))
+        most = np.fmin(above[0], median + _DECILE_REACH * (above[2] - median))
+        spans.append(_span([least, below[1], median, above[1], most]))
+    return spans
 
 
 def _row_spans(rows: Part, name: str) -> list[tuple[float, float]]:

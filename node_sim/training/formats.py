@@ -10,8 +10,7 @@ _WHOLE_BITS = 4  # of a reading, whose range is 16 node units
 _WEIGHT_WHOLE_BITS = 5  # weights reach 16 nats
 _LARGEST_WEIGHT_BITS = 7  # no counts give a weight of 64 nats
 _SUM_FRAC = 20  # the most that a centre's threshold and weight may have together
-# Coarse weights tie often, which lets r work, and they do not follow the counts' noise.
-_WEIGHT_FRAC = {Role.NP_CENTRE: 2, Role.BAYES_CENTRE: 4}
+_WEIGHT_FRAC = 4  # coarse weights tie often, which lets r work, and ignore the counts' noise
 
 
 def options_for(
@@ -23,7 +22,8 @@ def options_for(
         return Format(bits, frac if wanted.frac is None else wanted.frac)
 
     observation = chosen(arithmetic.observation, _WHOLE_BITS, CODE_FRAC)
-    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, _WEIGHT_FRAC.get(role, 0))
+    is_centre = role >= Role.BAYES_CENTRE
+    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, _WEIGHT_FRAC if is_centre else 0)
     if role == Role.WINDOW_SENSOR:
         threshold = chosen(arithmetic.threshold, _WHOLE_BITS, CODE_FRAC)
         if threshold.frac > CODE_FRAC:
@@ -35,7 +35,7 @@ def options_for(
     else:
         threshold = chosen(arithmetic.threshold, 1, 31)
         reading_frac = observation.frac
-    if role >= Role.BAYES_CENTRE:
+    if is_centre:
         threshold = _sum_format(weight, inputs, threshold.frac if role == Role.NP_CENTRE else 0)
     if arithmetic.step.frac is None:
         features |= Feature.FLOATING_STEP

@@ -168,3 +168,14 @@ def test_a_threshold_finer_than_a_reading_is_refused():
     with pytest.raises(node_sim.InputError, match=r"threshold\.frac = 31"):
         node_sim.run("tandem", q31)
     assert node_sim.run("fusion8-paper", q31, seeds=32).pf.mean() == pytest.approx(0.1, abs=0.01)
+
+
+def test_heavy_tails_do_not_swamp_calibration():
+    laws = {"dist": "cauchy"}, {"dist": "cauchy", "loc": 3}
+    tandem = network(0.25, A=sensor(*laws), B=sensor(*laws, "A"))
+    assert excess(tandem, seeds=64, trials=24_000) <= 0.008
+
+
+def test_floor_rounding_of_long_words_costs_the_centre_nothing():
+    settings = {"arithmetic.word_bits": 32, "arithmetic.rounding": "floor"}
+    assert node_sim.run("fusion8", settings, seeds=200).pd.mean() >= 0.835
