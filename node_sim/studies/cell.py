@@ -1,5 +1,6 @@
 """One combination of settings, judged against its reference."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -29,16 +30,14 @@ class Band:
 
     @classmethod
     def of(cls, measured: Measured) -> "Band":
-        quantiles = {
-            name: np.quantile(getattr(measured.history, name), list(BAND.values()), axis=0)
-            for name in judged_scores(measured.plan.scenario)
-        }
+        scores = vars(measured.history)
+        levels = np.quantile(list(scores.values()), list(BAND.values()), axis=1)
+        quantiles = dict(zip(scores, levels.swapaxes(0, 1), strict=True))
         return cls(kept_checkpoints(measured.plan)[1], quantiles)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self, scores: Iterable[str]) -> dict[str, Any]:
         return {"trials": self.trials} | {
-            name: dict(zip(BAND, rows.tolist(), strict=True))
-            for name, rows in self.quantiles.items()
+            name: dict(zip(BAND, self.quantiles[name].tolist(), strict=True)) for name in scores
         }
 
 
@@ -187,7 +186,7 @@ class Cell:
             "summary": self.summary,
             "reference": self.reference.means | {"state_bits": self.reference.state_bits},
             **({"optimum": self.optimum} if self.optimum else {}),
-            "history": self.band.to_dict(),
+            "history": self.band.to_dict(self.judged),
             "diagnosis": {
                 "healthy": not self.alarms,
                 "findings": [finding.to_dict() for finding in self.findings],

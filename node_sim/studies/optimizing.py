@@ -12,9 +12,10 @@ from node_sim.limits import MAX_SEARCH_SEEDS
 from node_sim.recording import Recording, load_recording
 from node_sim.running import HISTORY_SEEDS, Progress, ScenarioLike, as_scenario, seed_range
 from node_sim.scenario import Scenario
+from node_sim.scenario.settings import apply_settings
 from node_sim.studies.cell import Baseline, Cell
 from node_sim.studies.folder import claim
-from node_sim.studies.grid import ROUNDING, WORD_BITS, Vary, axes_of, is_arithmetic
+from node_sim.studies.grid import ROUNDING, WORD_BITS, Settings, Vary, axes_of
 from node_sim.studies.judge import Judge
 from node_sim.studies.loss import Reference, check_tolerance
 from node_sim.studies.optimization import Optimization
@@ -87,7 +88,7 @@ def optimize(
         cells = _cells(judge, standard, points, fresh)
         uniform = _uniform(judge, standard, space)
     tell(1)
-    fixed = {key: value for key, value in (settings or {}).items() if is_arithmetic(key)}
+    fixed = _dotted("arithmetic", apply_settings({}, settings or {}).get("arithmetic", {}))
     study = Optimization(
         base,
         fresh,
@@ -108,6 +109,14 @@ def optimize(
     if folder:
         study.save(folder, overwrite=overwrite)
     return study
+
+
+def _dotted(key: str, value: object) -> Settings:
+    """A table's single values, so that the answer's keys can be set in any order."""
+    if not isinstance(value, Mapping):
+        return {key: value}
+    inner = (_dotted(f"{key}.{name}", each) for name, each in value.items())
+    return {name: each for settings in inner for name, each in settings.items()}
 
 
 def _without_test_rows(scenario: Scenario) -> Recording | None:

@@ -72,7 +72,7 @@ def paint_state_bits(figure: Figure, study: Study, layout: Layout) -> None:
 def paint_scores(figure: Figure, study: Study, layout: Layout) -> None:
     shown: dict[str, Callable[[Cell], Any]] = {
         SCORE_NAMES[name]: lambda cell, name=name: cell.summary[name]  # type: ignore[misc]
-        for name in study.cells[0].judged
+        for name in _plotted(study)
     }
     if "link" in study.cells[0].summary:
         shown["seconds on the wire"] = lambda cell: cell.summary["link"]["wire_seconds"]
@@ -101,12 +101,12 @@ def convergence_size(study: Study, layout: Layout) -> tuple[float, float]:
 def _panel_grid(study: Study, layout: Layout) -> tuple[int, int]:
     count = min(len(layout.series), _MOST_PANELS)
     columns = 2 if count == 4 else min(count, 3)
-    return -(-count // columns) * len(study.cells[0].judged), columns
+    return -(-count // columns) * len(_plotted(study)), columns
 
 
 def paint_convergence(figure: Figure, study: Study, layout: Layout) -> None:
     """A panel for each series and score, and in it a band for each value of the first key."""
-    scores, (rows, columns) = list(study.cells[0].judged), _panel_grid(study, layout)
+    scores, (rows, columns) = _plotted(study), _panel_grid(study, layout)
     height = figure.get_figheight()
     margins = {"left": 0.085, "right": 0.85, "bottom": 0.5 / height, "top": 1 - 0.3 / height}
     grid = figure.add_gridspec(rows, columns, wspace=0.08, hspace=0.32, **margins)
@@ -128,7 +128,7 @@ def paint_convergence(figure: Figure, study: Study, layout: Layout) -> None:
                 if is_excess or score == "pf":
                     use_log_scale(axes.yaxis)
             drawn = [(cells[at], colours[at]) for at in places if at in cells]
-            _bands(axes, [each for each in drawn if score in each[0].judged], score, is_excess)
+            _bands(axes, drawn, score, is_excess)
             axes.tick_params(labelleft=column == 0)
             if column == 0:
                 axes.set_ylabel(SCORE_NAMES[score] + " above the optimum" * is_excess)
@@ -164,8 +164,7 @@ def _bands(axes: Axes, drawn: list[tuple[Cell, Any]], score: str, is_excess: boo
     for outline in outlines:
         axes.update_datalim(outline)
     for cell in {id(cell.reference): cell for cell, _ in drawn}.values():
-        if score in cell.reference.band.quantiles:
-            axes.plot(*curves(cell, cell.reference.band)[1].T, "--", color=INK, linewidth=1)
+        axes.plot(*curves(cell, cell.reference.band)[1].T, "--", color=INK, linewidth=1)
     if any(len(each[1]) == 1 for each in own):
         x, y = np.array([each[1, -1] for each in own]).T
         axes.scatter(x, y, c=colours, s=12)
@@ -213,6 +212,12 @@ def paint_heat_map(figure: Figure, study: Study, layout: Layout) -> None:
     bar.formatter = FuncFormatter(lambda value, _: f"{value:.10g}")
 
 
+def _plotted(study: Study) -> list[str]:
+    """The scores that the cells are judged by. Where they differ, the risk suits them all."""
+    is_alike = all(list(cell.judged) == study.judged for cell in study.cells)
+    return study.judged if is_alike else ["cost"]
+
+
 def _thinned(items: list[Any], most: int) -> list[Any]:
     """At most so many, evenly spread, with the first and the last."""
     places = np.linspace(0, len(items) - 1, min(len(items), most)).round()
@@ -240,7 +245,7 @@ def _loss_axes(figure: Figure, study: Study) -> Axes:
     use_log_scale(axes.yaxis)
     largest = max(cell.summary["loss"]["mean"] for cell in study.cells)  # a cost may pass 1
     axes.set_ylim(_floor(study) / 1.5, 1.3 * max(1, study.tolerance, largest))
-    names = " or ".join(SCORE_NAMES[name] for name in study.cells[0].judged)
+    names = " or ".join(SCORE_NAMES[name] for name in study.judged)
     axes.set_ylabel(f"mean loss in {names}")
     if study.tolerance:
         axes.axhline(study.tolerance, color=MUTED, linestyle=":", label="tolerance")

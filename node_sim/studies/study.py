@@ -4,6 +4,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -65,6 +66,11 @@ class Study(ABC):
     def keys(self) -> list[str]:
         """The settings in which the cells differ."""
         return list(dict.fromkeys(key for cell in self.cells for key in cell.settings))
+
+    @cached_property
+    def judged(self) -> list[str]:
+        """The scores that any cell's loss is measured in."""
+        return list(dict.fromkeys(name for cell in self.cells for name in cell.judged))
 
     @abstractmethod
     def name_of(self, cell: Cell) -> str: ...

@@ -10,9 +10,8 @@ from node_sim.studies.study import SCORE_NAMES, Study
 def cell_table(study: Study, cells: Sequence[Cell]) -> tuple[list[str], list[list[str]], int]:
     """The columns, the rows, and how many of the columns hold settings."""
     keys = study.keys
-    judged = list(dict.fromkeys(name for cell in study.cells for name in cell.judged))
     settings = [_settings(study, keys, cell) for cell in cells]
-    rows = [own | _figures(study, judged, cell) for own, cell in zip(settings, cells, strict=True)]
+    rows = [own | _figures(study, cell) for own, cell in zip(settings, cells, strict=True)]
     return list(rows[0]), [list(row.values()) for row in rows], len(settings[0])
 
 
@@ -34,8 +33,8 @@ def _signal(key: str) -> str:
     return short_key(key).split(".")[0].removesuffix("_bits")
 
 
-def _figures(study: Study, judged: list[str], cell: Cell) -> dict[str, str]:
-    summary, loss = cell.summary, cell.summary["loss"]
+def _figures(study: Study, cell: Cell) -> dict[str, str]:
+    summary, loss, judged = cell.summary, cell.summary["loss"], study.judged
     trials = cell.trials_to_converge
     is_chosen = cell is study.recommendation.cell and cell.within_tolerance
     figures = {"State bits": f"{cell.state_bits:,}"}

@@ -116,3 +116,17 @@ def test_word_bits_caps_the_widths():
 def test_bad_input_is_refused_with_its_cause(options, cause, capsys):
     assert main(["optimize", "tandem", *options]) == 2
     assert cause in capsys.readouterr().err
+
+
+def test_a_fixed_table_comes_back_as_single_values(capsys):
+    fixed = ["--set", "arithmetic.threshold={bits=12,frac=7}", "--sizes", "8,16", "--seeds", "16"]
+    assert main(["optimize", "tandem", "--tolerance", "0.01", *fixed, "--json"]) == 0
+    settings = json.loads(capsys.readouterr().out)["settings"]
+    assert (settings["arithmetic.threshold.bits"], settings["arithmetic.threshold.frac"]) == (12, 7)
+    words = [f"--set={key}={value}" for key, value in sorted(settings.items(), reverse=True)]
+    assert main(["run", "tandem", *words]) == 0
+
+
+def test_word_lengths_are_limited_by_sizes(capsys):
+    assert main(["optimize", "tandem", "--tolerance=1", "--vary=arithmetic.word_bits=8,16"]) == 2
+    assert "--sizes" in capsys.readouterr().err

@@ -8,12 +8,15 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+from matplotlib.figure import Figure
 
 from cross_tools import need_tool
 from node_host.cli.main import main
 from node_sim import load, sweep
 from node_sim.scenario import Scenario, join_key
 from node_sim.studies.grid import ROUNDING, WORD_BITS
+from node_sim.studies.layout import Layout
+from node_sim.studies.plots import paint_convergence
 
 NAME = '=<img src=x>$\\bad{$ "温度"'
 SWEEP = ["sweep", "tandem", "--vary", "arithmetic.word_bits=6,16", "--seeds", "3", "--out", "out"]
@@ -127,3 +130,14 @@ def test_nothing_is_replaced_unless_asked(capsys):
     Path("out/result.json").unlink()
     assert main(SWEEP) == 2
     assert "cells.csv" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    "vary", [{"training.algorithm": ["np", "athans"]}, {"training.costs.miss": [1, 5]}]
+)
+def test_cells_that_are_judged_differently_are_all_drawn(vary):
+    scenario = "fusion8" if "training.algorithm" in vary else "tandem"
+    study, figure = sweep(scenario, vary, seeds=4), Figure()
+    paint_convergence(figure, study, Layout.of(study.grid.axes, study.cells))
+    (axes,) = figure.axes
+    assert len(axes.collections[1].get_segments()) == 2
