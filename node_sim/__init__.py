@@ -1,6 +1,7 @@
 """Train one-bit sensor networks in fixed point, bit for bit as a board would."""
 
 from importlib import import_module
+from pkgutil import extend_path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from node_sim.verification import verify as verify
 
 __version__ = "0.1.0"
+# Python that is started in a clone finds these sources first. The compiled core is in the install.
+__path__ = extend_path(__path__, __name__)
 
 # Each name is imported when it is first used, which keeps `node-sim --help` quick.
 _MODULES = {

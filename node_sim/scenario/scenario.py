@@ -22,6 +22,8 @@ FORMAT = 1
 
 
 class Scenario(Table):
+    """A checked network, with its data, training, arithmetic and link."""
+
     format: Integer = FORMAT
     name: Text = "scenario"
     data: Data = Field(default_factory=Data)

@@ -42,6 +42,8 @@ def write_the_readers_files(script):
     for name, width in (("log.csv", 3), ("room.csv", 3), ("new.csv", None)):
         header = ",".join(["label", *names][:width])
         np.savetxt(name, table[:, :width], "%.4g", ",", header=header, comments="")
+    if "log.toml" in script and "init log" not in script:
+        assert main(["init", "log.csv"]) == 0
     if "init mine" not in script:
         laws = 'h0 = { dist = "norm" }\nh1 = { dist = "norm", loc = 1 }\n'
         Path("mine.toml").write_text(f'[data]\nprior_h1 = 0.5\n[nodes."probe 1.5"]\n{laws}')

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tomllib
 import zipfile
@@ -53,12 +54,18 @@ def oldest_dependencies():
     return [each.replace(">=", "==") for each in PROJECT["dependencies"]]
 
 
+def installed(folder, program):
+    return shutil.which(
+        program, path=sysconfig.get_path("scripts", "venv", {"base": folder / "env"})
+    )
+
+
 def install_and_use(folder, *requirements):
     """Train, sweep, build firmware, and export a network whose C passes its own test."""
     call(sys.executable, "-m", "venv", "--without-pip", folder / "env")
     pip = [sys.executable, "-m", "pip", "--python", folder / "env"]
     call(*pip, "install", "--no-compile", *requirements, cwd=folder)
-    program = shutil.which("node-sim", path=next((folder / "env").glob("[bS]*")))
+    program = installed(folder, "node-sim")
 
     def command(line):
         return json.loads(call(program, *line.split(), "--json", cwd=folder))
@@ -107,3 +114,5 @@ def test_the_sdist(tmp_path):
 def test_a_git_url(tmp_path):
     need_tool("git")
     install_and_use(tmp_path, f"git+{ROOT.as_uri()}", *PINNED)
+    # There the sources hide the installed package.
+    call(installed(tmp_path, "python"), "-c", "import node_sim; node_sim.run('tandem')", cwd=ROOT)
