@@ -3,12 +3,13 @@
 import time
 from pathlib import Path
 
+import numpy as np
 import psutil
 import pytest
 
 from cross_tools import each_board, need_board
 from node_host.boards.build import build_program
-from node_host.boards.cost import Meter, costs_between_marks
+from node_host.boards.cost import Meter
 from node_host.boards.emulate import console
 from node_host.boards.simavr import Avr, Stop
 
@@ -51,7 +52,8 @@ def test_a_byte_too_many_is_dropped_and_spoils_no_other():
 @each_board
 def test_costs_between_marks_are_exact(name):
     board = need_board(name)
-    empty, *others = costs_between_marks(board, build_program(board, [PROGRAMS / "marks.c"]).elf)
+    with Meter(board, build_program(board, [PROGRAMS / "marks.c"]).elf) as meter:
+        empty, *others = np.diff(meter.marks)
     assert [cost - empty for cost in others] == [10, 25]
 
 

@@ -1,6 +1,5 @@
 """What code costs on a chip: cycles in simavr, and instructions in unicorn for the other boards."""
 
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +14,6 @@ _PAGE = 4096
 
 def cost_unit(board: Board) -> str:
     return "cycles" if board.emulator.simavr else "instructions"
-
-
-def costs_between_marks(board: Board, elf: Path) -> list[int]:
-    """The cost from each call of ns_mark (see ns_mark.h) to the next.
-
-    The program must call ns_port_init first, and end by waiting in ns_port_receive.
-    """
-    with Meter(board, elf) as meter:
-        return [after - before for before, after in pairwise(meter.marks)]
 
 
 class Meter:
@@ -55,7 +45,7 @@ class Meter:
 
     @property
     def marks(self) -> list[int]:
-        """`spent` at each call of ns_mark."""
+        """`spent` at each call of ns_mark (see ns_mark.h)."""
         return self._counter.marks
 
     @property
