@@ -4,6 +4,7 @@ MAX_NODES = 10_000
 MAX_SENSOR_INPUTS = 4  # a node with k inputs and a sensor holds 2**k thresholds
 MAX_CENTRE_INPUTS = 32  # the inputs' bits fit one 32-bit word
 MAX_SCENARIO_BYTES = 8 * 2**20
+MAX_LAW_SIZE = 1e60  # of loc and scale, so that readings stay below an unreachable threshold
 MAX_TRIALS = 2_000_000_000  # the trial index is a 32-bit word
 MAX_TABLE_ROWS = 32  # in a step or window table
 MAX_SEEDS = 10_000_000

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from node_sim.limits import MAX_LAW_SIZE
 from node_sim.scenario.table import Number, suggest
 
 
@@ -45,6 +46,8 @@ class Law(BaseModel):
             raise ValueError(f"{self.dist} needs a value for {' and '.join(missing)}")
         if self.scale <= 0:
             raise ValueError(f"scale should be greater than 0, not {self.scale:g}")
+        if max(abs(self.loc), self.scale) > MAX_LAW_SIZE:
+            raise ValueError(f"loc and scale should be at most {MAX_LAW_SIZE:g}; use larger units")
         if family and math.isnan(family.support(**self.keywords)[0]):
             given = ", ".join(f"{shape} = {self.keywords[shape]:g}" for shape in shapes)
             raise ValueError(f"{self.dist} is not defined for {given}; see scipy.stats.{self.dist}")

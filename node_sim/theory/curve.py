@@ -98,15 +98,19 @@ def _curve(laws: tuple[Distribution, Distribution]) -> Curve:
 
 def _knots(laws: tuple[Distribution, Distribution], ends: Floats) -> Floats:
     """Quantiles of both laws, and a point on either side of each end of a bounded one."""
-    first, second = (
-        _finite(np.append(law.quantile(TAILS, -1), law.quantile(TAILS[:-1], 1))) for law in laws
-    )
+    first, second = map(_quantiles, laws)
     # A knot that all but repeats another would make a cell whose mass is rounding noise.
     after = first.searchsorted(second).clip(1, len(first) - 1)
     apart = np.minimum(np.abs(second - first[after - 1]), np.abs(second - first[after]))
     second = second[apart > 0.02 * np.gradient(second)]
     margin = 4 * np.abs(np.spacing(ends))
     return np.unique(np.concatenate([first, second, ends - margin, ends, ends + margin]))
+
+
+def _quantiles(law: Distribution) -> Floats:
+    found = _finite(np.append(law.quantile(TAILS, -1), law.quantile(TAILS[:-1], 1)))
+    # A constant sensor's law may be narrower than a float can resolve.
+    return found if len(found) > 1 else found + np.abs(np.spacing(found)) * [-4, 4]
 
 
 def _finite(values: Floats) -> Floats:
