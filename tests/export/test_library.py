@@ -30,6 +30,7 @@ from node_sim.core.terms import Task
 from node_sim.recording import decide
 from node_sim.training.executor import execute
 from node_sim.training.plan import plan_training
+from node_sim.training.readout import final_rule
 from node_sim.training.schedule import Stage, run_at
 
 PASSED = "self-test passed: 0 wrong\n"
@@ -110,10 +111,20 @@ def test_self_test_notices_a_threshold_one_count_out(learn, change, tmp_path):
     assert self_test_on_pc(exported, tmp_path).startswith("self-test FAILED")
 
 
+def with_ties(result):
+    """Its centre ties, with an even chance, when its first input fires alone."""
+    words, options = result.states["C"].copy(), result.setups["C"].config.options
+    slots = fields_of(options, words[0])["slots"]
+    slots["threshold"][0] = (2 * slots["weight"][1] - 1) << options.threshold.frac - 1
+    states = result.states | {"C": words}
+    rule = final_rule(result.scenario, result.setups, states)
+    return replace(result, states=states, runs=replace(result.runs, rule=rule))
+
+
 @each_form
 @pytest.mark.parametrize("scenario", ["window", "narrow", "wide", "bayes", "sigmoid"])
 def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, tmp_path):
-    result = trained(scenario)
+    result = with_ties(trained(scenario)) if scenario == "sigmoid" else trained(scenario)
     exported = export(result, tmp_path / "net", learn=learn)
     sensors = [name for name in "ABC" if name in result.scenario.sensors]
     values = np.random.default_rng(0).normal(0.5, 3, (3000, len(sensors)))
