@@ -1,5 +1,6 @@
-/* Fixed-point primitives. Each is defined for every argument within its stated bounds, and is free
- * of branches on data, so that a loop over lanes vectorises.
+/* Fixed-point primitives. Each is defined for every argument within its stated bounds. With the
+ * PC's hints, all but ns_divide are free of branches on data, so that a loop over lanes vectorises.
+ * A test of sizeof(int) picks the form that suits an 8-bit chip, which gives the same bits.
  *
  * Three internal scales recur:
  *   Q30    a probability, or another fraction, times 2^30
@@ -103,26 +104,24 @@ NS_SHARED int32_t ns_saturate(int32_t value, ns_small bits) {
     return ns_clamp(value, ~most, most);
 }
 
-/* Keeps the bits of a value that the word whose largest is `most` has room for. */
-NS_INLINE int32_t ns_wrap(int32_t value, int32_t most) {
-    return (int32_t)((uint32_t)(value & most) - ((uint32_t)value & ((uint32_t)most + 1u)));
+/* Keeps the bits of a value that a word of 1 to 32 bits has room for. */
+NS_INLINE int32_t ns_wrap(int32_t value, ns_small bits) {
+    return (int32_t)((uint32_t)value << (32 - bits)) >> (32 - bits);
 }
 
 /* Brings a value into a word of 1 to 32 bits. */
 NS_INLINE int32_t ns_fit(int32_t value, ns_small bits, ns_small overflow) {
-    return overflow == NS_WRAP ? ns_wrap(value, ns_largest(bits)) : ns_saturate(value, bits);
+    return overflow == NS_WRAP ? ns_wrap(value, bits) : ns_saturate(value, bits);
 }
 
 /* Adds two words of `bits` bits, with no wider type. *overflowed says whether the sum fitted. */
 NS_INLINE int32_t ns_add(int32_t a, int32_t b, ns_small bits, ns_small overflow, bool *overflowed) {
-    const int32_t most = ns_largest(bits);
     const int32_t sum = (int32_t)((uint32_t)a + (uint32_t)b);
+    const int32_t wrapped = ns_wrap(sum, bits);
     /* Below 32 bits the sum is exact. At 32, one that overflowed has the sign of neither term. */
-    const int32_t size = sum ^ (sum >> 31);
-    const int32_t turned = (sum ^ a) & (sum ^ b);
-    *overflowed = (uint32_t)(bits < 32 ? size : turned) > (uint32_t)most;
-    const int32_t wrapped = ns_wrap(sum, most);
-    const int32_t limit = most ^ (b >> 31);
+    const int32_t turned = ((sum ^ a) & (sum ^ b)) >> 31;
+    *overflowed = wrapped != (bits < 32 ? sum : sum ^ turned);
+    const int32_t limit = ns_largest(bits) ^ (b >> 31);
     const int32_t mended = overflow == NS_WRAP ? wrapped : limit;
     return *overflowed ? mended : sum;
 }
@@ -214,12 +213,12 @@ NS_SHARED unsigned ns_bow(unsigned x, unsigned a, unsigned b) {
 
 /* NS_OCTAVES, for a count that is not a constant. */
 NS_SHARED_8 int32_t ns_octaves(int count) {
-    return NS_OCTAVES(count);
+    return sizeof(int) < 4 ? (int32_t)(int)((unsigned)count << 4) * 256 : NS_OCTAVES(count);
 }
 
-/* The whole part of a level below 2^27 in size. */
+/* The whole part of a level below 2^23 in size. */
 NS_SHARED_8 int ns_octave(int32_t level) {
-    return (int)(level >> NS_LEVEL_BITS);
+    return (int)(level >> 8) >> (NS_LEVEL_BITS - 8);
 }
 
 /* The level of a value, within 0.0014 octaves, and exact for powers of two. 0 counts as 1. */
@@ -238,7 +237,10 @@ NS_SHARED unsigned ns_mantissa(int32_t level) {
 /* The value of a level, rounded down, and at most 2^30. It never falls as the level rises. */
 NS_SHARED int32_t ns_exp2(int32_t level) {
     const int32_t bounded = ns_clamp(level, NS_OCTAVES(-1), NS_OCTAVES(30));
-    return (int32_t)(((uint32_t)ns_mantissa(bounded) << 15) >> (30 - ns_octave(bounded)));
+    const uint32_t mantissa = ns_mantissa(bounded);
+    const int octave = ns_octave(bounded);
+    return (int32_t)(sizeof(int) < 4 ? ns_shift(mantissa, octave - 15)
+                                     : (mantissa << 15) >> (30 - octave));
 }
 
 /* 1 / (1 + 2^-level) in Q30, within 0.0015, and within 0.7% in either tail. |level| < 2^30. */
@@ -255,11 +257,6 @@ NS_SHARED uint32_t ns_next_random(uint32_t state) {
     state ^= state << 13;
     state ^= state >> 17;
     return state ^ (state << 5);
-}
-
-/* Counts an event, in a tally of 0 to 2^30 that stops at the top. */
-NS_SHARED void ns_tally(int32_t *tally, bool event) {
-    *tally += (event & (*tally < NS_ONE)) ? 1 : 0;
 }
 
 #endif

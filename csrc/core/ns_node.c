@@ -59,7 +59,8 @@ int32_t ns_node_read(const ns_node *node, ns_small section, uint16_t index) {
     return section == NS_OPTIONS ? *byte : *(const int32_t *)(const void *)byte;
 }
 
-/* Out of line, its ceilings are on the stack only while it runs. */
+/* Checks the words in order. The last `record` bounds of a table serve each row or slot in turn.
+ * Out of line, its ceilings are on the stack only while it runs. */
 NS_OUTLINE bool all_valid(const ns_node *node) {
     const ns_options *options = &node->config.options;
     if (!ns_options_valid(options)) {

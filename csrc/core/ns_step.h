@@ -69,7 +69,7 @@ typedef struct {
  * for ns_move to resolve; carry first rounds it to the residue's width. */
 NS_SHARED ns_step ns_step_of(const ns_options *options, const ns_gain *gain, int32_t share,
                              bool down) {
-    const uint32_t product = gain->mantissa * ((uint32_t)share >> 15) +
+    const uint32_t product = gain->mantissa * (((uint32_t)share << 1) >> 16) +
                              ns_times(gain->mantissa, (unsigned)share & 0x7FFFu);
     const uint32_t below_residue =
         ns_shift(UINT32_MAX, options->rounding == NS_CARRY ? -options->residue_bits : -32);
@@ -197,10 +197,8 @@ NS_OUTLINE void ns_set_pace(const ns_config *config, ns_learner *learner, int32_
         }
     }
     const bool tabled = row > laws->table;
-    pace->gain = ns_law_level(frozen ? &laws->frozen : &laws->step, middle);
-    if (tabled && !frozen) {
-        pace->gain += row[-1].step;
-    }
+    pace->gain = frozen ? ns_law_level(&laws->frozen, middle)
+                        : ns_law_level(&laws->step, middle) + (tabled ? row[-1].step : 0);
     if (options->role == NS_WINDOW_SENSOR) {
         ns_pace_window(options, learner,
                        ns_law_level(&laws->window, middle) + (tabled ? row[-1].window : 0));

@@ -182,10 +182,10 @@ typedef struct {
 /* What the laws give at present. It follows from the config and the state, and is never saved. */
 typedef struct {
     uint32_t reach[2][NS_LANES]; /* of a window: [0] towards its own side, [1] the other way */
-    uint32_t span[NS_LANES];     /* the sum of the two */
     ns_steps steps[NS_MAX_THRESHOLDS];
-    int32_t until; /* the last trial that it holds for; 0 makes it stale */
-    int32_t gain;  /* the step law's level */
+    uint32_t span[NS_LANES]; /* the sum of the reaches */
+    int32_t until;           /* the last trial that it holds for; 0 makes it stale */
+    int32_t gain;            /* the step law's level */
 } ns_pace;
 
 /* A chip reaches the first words of a struct most cheaply, so a short pace comes first. */
@@ -287,7 +287,7 @@ NS_INLINE int32_t ns_choose(bool which, int32_t no, int32_t yes) {
     ns_choose(which, (int32_t)(pair)[0][lane], (int32_t)(pair)[1][lane])
 #endif
 
-/* A condition, as all ones or 0. */
+/* A condition in the form that its lanes can use: a bool, or all ones or 0. */
 #if NS_LANES == 1
 typedef bool ns_mask;
 #define NS_MASK(condition) (condition)
@@ -328,6 +328,11 @@ NS_INLINE void ns_assign(int32_t *word, int32_t value, ns_mask mask) {
 #else
     *word ^= (*word ^ value) & mask;
 #endif
+}
+
+/* Counts an event, in a tally of 0 to 2^30 that stops at the top. */
+NS_SHARED void ns_tally(int32_t *tally, bool event) {
+    ns_assign(tally, *tally + 1, NS_MASK(event) & NS_MASK(*tally < NS_ONE));
 }
 
 #endif

@@ -132,7 +132,7 @@ def pace_steps(
 
 
 def learners(options: Options, clock: Clock) -> slice:
-    """From ns_first_learner to ns_end_learner."""
+    """The slots of which ns_learns holds."""
     return slice(clock.focus - 1, clock.focus) if clock.focus else slice(options.threshold_count)
 
 

@@ -1,4 +1,9 @@
-"""The size and the pace that the docs promise, measured on the images that users flash."""
+"""The sizes and speeds that the docs promise, measured on the builds that users flash."""
+
+import runpy
+from pathlib import Path
+
+import pytest
 
 from cross_tools import need_board
 from node_host.boards.build import build_firmware
@@ -22,3 +27,15 @@ def test_uno_keeps_up_with_its_line():
     cost = standard_profiles(build_firmware(board))[WINDOW_SENSOR].commonest_trial
     assert board.serial.baud == 115_200
     assert cost.mean <= cost.cycles_on_the_line(board.clock_hz, board.serial.baud)
+
+
+@pytest.mark.parametrize(("name", "times"), [("uno", 7), ("microbit", 25)])
+def test_an_exported_window_step_is_far_cheaper_than_float(name, times, tmp_path):
+    board = need_board(name)
+    if name != "uno":
+        pytest.importorskip("unicorn", reason="pip install 'node-sim[cost]' to count instructions")
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "step_cost.py"))
+    (ours, _), (peer, _) = benchmark["compare"](
+        board, *benchmark["CASES"]["after training"], tmp_path
+    )
+    assert peer.mean() >= times * ours.mean()
