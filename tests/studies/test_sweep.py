@@ -197,7 +197,8 @@ def test_each_cell_is_held_to_its_own_false_alarm_target():
 
 
 def test_unlike_algorithms_are_compared_by_their_risk():
-    study = sweep("fusion8", {"training.algorithm": ["np", "athans"]}, seeds=8)
+    rare = {"data.prior_h1": 0.1}  # so a tenth of false alarms is far from the least risk
+    study = sweep("fusion8", {"training.algorithm": ["np", "athans"]}, rare, seeds=8)
     assert study.recommendation.settings == {"training.algorithm": "athans"}
 
 
