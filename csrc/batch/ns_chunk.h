@@ -5,6 +5,7 @@
 #ifndef NS_CHUNK_H
 #define NS_CHUNK_H
 
+#include "ns_passes.h"
 #include "ns_trial.h"
 
 #define NS_ANY (-1) /* leaves an option as it is */
@@ -39,12 +40,15 @@ NS_INLINE void ns_run_calm_as(ns_chunk chunk, int role, int task, int rounding) 
 }
 
 NS_INLINE void ns_run_calm_rounding(const ns_chunk *chunk, int rounding) {
-    const bool windows = chunk->config->options.role == NS_WINDOW_SENSOR;
+    const int role = chunk->config->options.role;
+    const bool windows = role == NS_WINDOW_SENSOR;
     const int task = chunk->task & ~NS_CALIBRATE;
     if (windows && task == NS_LEARN) {
         ns_run_calm_as(*chunk, NS_WINDOW_SENSOR, NS_LEARN, rounding);
     } else if (windows && task == (NS_COUNT | NS_LEARN)) {
         ns_run_calm_as(*chunk, NS_WINDOW_SENSOR, NS_COUNT | NS_LEARN, rounding);
+    } else if (role == NS_SIGMOID_SENSOR && task == NS_LEARN) {
+        ns_run_calm_as(*chunk, NS_SIGMOID_SENSOR, NS_LEARN, rounding);
     } else {
         ns_run_calm_as(*chunk, NS_ANY, NS_ANY, rounding);
     }
@@ -104,14 +108,14 @@ NS_INLINE bool ns_is_calm(const ns_chunk *chunk) {
 }
 
 /* The trial index must not reach INT32_MAX. */
-NS_INLINE void ns_run_chunk(ns_chunk chunk) {
+NS_INLINE void ns_run_chunk(ns_chunk chunk, ns_passes *passes) {
     ns_learner *learner = chunk.learner;
     const ns_clock *clock = &learner->state.clock;
     const bool ticks =
         (chunk.task & NS_LEARN) != 0 && chunk.config->options.role != NS_BAYES_CENTRE;
     for (int32_t left = chunk.count; left > 0; left -= chunk.count) {
         if (ticks && clock->trial >= learner->pace.until) {
-            ns_set_pace(chunk.config, learner, clock->trial + 1);
+            ns_next_pace(passes, chunk.config, learner);
         }
         chunk.count = ticks ? ns_min(left, learner->pace.until - clock->trial) : left;
         if (ns_is_calm(&chunk)) {

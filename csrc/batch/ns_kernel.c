@@ -37,6 +37,7 @@ typedef struct {
     ns_keys label_keys;
     ns_keys *keys;
     ns_station *stations;
+    ns_passes *passes; /* for each cell */
     const ns_job *job;
     int32_t primary;
 } ns_workspace;
@@ -105,7 +106,7 @@ NS_OUTLINE void run_task(ns_workspace *work, int32_t node, uint8_t task, uint32_
                                     count,
                                     signals,
                                     keeps ? cell[node].out[at] : work->out[0]};
-            ns_run_chunk(chunk);
+            ns_run_chunk(chunk, &work->passes[base / job->node_count]);
             if ((task & NS_DECIDE) != 0 && !keeps) {
                 route_bits(work, &cell[wire.reader], wire.position, at, count);
             }
@@ -125,6 +126,8 @@ NS_OUTLINE void run_operation(ns_workspace *work, const ns_instruction *instruct
         ns_operate(&job->configs[base + instruction->node], &cell[instruction->node].learner,
                    (uint8_t)instruction->code, (uint8_t)instruction->index,
                    instruction->mailbox < 0 ? &words : &cell[instruction->mailbox].mailbox);
+        ns_follow_passes(&work->passes[base / job->node_count], &cell[instruction->node].learner,
+                         instruction->code);
     }
 }
 
@@ -151,6 +154,7 @@ NS_OUTLINE void start_group(ns_workspace *work, uint64_t seed) {
         const int32_t node = station % job->node_count;
         ns_learner *learner = &work->stations[station].learner;
         learner->pace.until = 0;
+        work->passes[station / job->node_count].owner = NULL;
         for (int32_t word = 0; word < job->state_words[node]; word++) {
             for (int32_t lane = 0; lane < NS_LANES; lane++) {
                 *state_word(&learner->state, word, lane) = job->starts[station][word];
@@ -217,11 +221,14 @@ bool NS_KERNEL(const ns_job *job, int64_t first, int64_t count) {
     void *work_memory = calloc(1, sizeof(ns_workspace) + NS_CACHE_LINE);
     void *station_memory = calloc(1, stations * sizeof(ns_station) + NS_CACHE_LINE);
     void *key_memory = calloc(1, (size_t)job->node_count * sizeof(ns_keys) + NS_CACHE_LINE);
-    const bool allocated = work_memory != NULL && station_memory != NULL && key_memory != NULL;
+    void *pass_memory = calloc(1, (size_t)job->cell_count * sizeof(ns_passes) + NS_CACHE_LINE);
+    const bool allocated =
+        pass_memory != NULL && work_memory != NULL && station_memory != NULL && key_memory != NULL;
     if (allocated) {
         ns_workspace *work = aligned(work_memory);
         work->stations = aligned(station_memory);
         work->keys = aligned(key_memory);
+        work->passes = aligned(pass_memory);
         work->job = job;
         while (job->wires[work->primary].reader >= 0) {
             work->primary = job->wires[work->primary].reader;
@@ -234,5 +241,6 @@ bool NS_KERNEL(const ns_job *job, int64_t first, int64_t count) {
     free(work_memory);
     free(station_memory);
     free(key_memory);
+    free(pass_memory);
     return allocated;
 }

@@ -14,7 +14,9 @@
 #define NS_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+#if NS_LANES <= 1 /* vectors multiply halves more quickly */
 #define NS_FAST_MULTIPLY(a, b) (int32_t)(uint32_t)((uint64_t)((int64_t)(a) * (b)) >> 30)
+#endif
 
 /* Vector units divide and normalise only floating-point numbers. */
 #define NS_FAST_RATIO ns_ratio_by_double

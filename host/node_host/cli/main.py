@@ -1,5 +1,6 @@
 """The command table, and the exit status of each kind of failure."""
 
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -55,6 +56,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt as error:
         return _report(str(error) or "interrupted", INTERRUPTED)
     return 0
+
+
+def run_program() -> int:
+    """The installed command. Being told to end is like Ctrl-C: work is saved, and emulators stop."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    return main()
 
 
 def _report(cause: object, status: int) -> int:
