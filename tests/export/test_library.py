@@ -164,7 +164,7 @@ def test_values_in_the_stated_units_decide_as_the_result_does(scenario, learn, t
 
 
 def test_ties_alarm_at_the_trained_rate(tmp_path):
-    exported = export(trained("sigmoid"), tmp_path / "net")
+    exported = export(with_ties(trained("sigmoid")), tmp_path / "net")
     fusion = exported.network.rule.fusion
     sums = [0, fusion.weights["B"], fusion.weights["A"], sum(fusion.weights.values())]
     main = source(
