@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def run_program() -> int:
-    """The installed command. Being told to end is like Ctrl-C: work is saved, and emulators stop."""
+    """The installed command. SIGTERM acts as Ctrl-C: work is saved, and emulators stop."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     return main()
 
