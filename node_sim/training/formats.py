@@ -5,17 +5,24 @@ from node_sim.core.terms import CODE_FRAC, Feature, Overflow, Role, Rounding, Sh
 from node_sim.errors import InputError
 from node_sim.scenario import Arithmetic
 from node_sim.scenario import Format as Wanted
+from node_sim.training.teaching import Teaching
 
 _WHOLE_BITS = 4  # of a reading, whose range is 16 node units
 _WEIGHT_WHOLE_BITS = 5  # weights reach 16 nats
 _LARGEST_WEIGHT_BITS = 7  # no counts give a weight of 64 nats
 _SUM_FRAC = 20  # the most that a centre's threshold and weight may have together
-_WEIGHT_FRAC = 4  # coarse weights tie often, which lets r work, and ignore the counts' noise
 
 
 def options_for(
-    arithmetic: Arithmetic, role: Role, inputs: int, features: Feature, shape: Shape, adc_bits: int
+    arithmetic: Arithmetic,
+    teaching: Teaching,
+    inputs: int,
+    features: Feature,
+    shape: Shape,
+    adc_bits: int,
 ) -> Options:
+    role = teaching.role
+
     def chosen(wanted: Wanted, whole_bits: int, most_frac: int) -> Format:
         bits = wanted.bits or arithmetic.word_bits
         frac = max(min(bits - whole_bits, most_frac), 0)
@@ -23,7 +30,7 @@ def options_for(
 
     observation = chosen(arithmetic.observation, _WHOLE_BITS, CODE_FRAC)
     is_centre = role >= Role.BAYES_CENTRE
-    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, _WEIGHT_FRAC if is_centre else 0)
+    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, teaching.weight_frac if is_centre else 0)
     if role == Role.WINDOW_SENSOR:
         threshold = chosen(arithmetic.threshold, _WHOLE_BITS, CODE_FRAC)
         if threshold.frac > CODE_FRAC:

@@ -32,7 +32,7 @@ def setup_for(
     window = scenario.training.window
     options = options_for(
         scenario.arithmetic,
-        teaching.role,
+        teaching,
         len(node.inputs),
         teaching.features | (_left_to_find(node, teaching) if converter else Feature(0)),
         Shape[window.shape.upper()] if window else Shape.RECTANGLE,

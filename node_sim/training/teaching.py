@@ -44,5 +44,6 @@ class Teaching:
     most_gain: float | None = None  # in spreads
     keeps_moving: bool = False  # the gain stops shrinking before a step underflows the residue
     enough: int = 0  # readings of each hypothesis that end calibration
+    weight_frac: int = 4  # by default, of a centre's weights
     rate: float | None = None  # the false-alarm rate that it seeks
     start: tuple[float, ...] | None = None  # thresholds, in the sensor's units

@@ -94,4 +94,4 @@ def test_unequal_sensors_get_their_shares_and_log_weights():
     for name, a, gap in (("strong", 0.05, 2), ("falling", 0.15, 1), ("useless", 0.1, 0)):
         b = norm.sf(norm.isf(a) - gap)
         nats = np.log(b * (1 - a) / (a * (1 - b)))
-        assert rule.fusion.weights[name].mean() / 16 == pytest.approx(nats, abs=0.15)
+        assert rule.fusion.weights[name].mean() / 4 == pytest.approx(nats, abs=0.15)

@@ -19,6 +19,8 @@ MOST_CALIBRATION = 2048  # trials
 TRIALS_FOR_EACH_H0 = 2
 LOCAL_GAIN, LOCAL_OFFSET = 1.0, 10
 FUSION_GAIN, FUSION_OFFSET = 2.0, 50
+# Only ties can set the rate here. Coarse weights tie often, and ignore the noise in the counts.
+WEIGHT_FRAC = 2
 _UNTIL_TOLD = 2**30  # more readings than calibration ever counts
 
 
@@ -33,6 +35,7 @@ class Allocated(Method):
                 Role.NP_CENTRE,
                 step=Decay(TRIALS_FOR_EACH_H0 * gain, FUSION_OFFSET, 1),
                 keeps_moving=True,
+                weight_frac=WEIGHT_FRAC,
                 rate=training.false_alarm,
             )
         gain = TRIALS_FOR_EACH_H0 * (training.local_gain or LOCAL_GAIN)
