@@ -1,6 +1,5 @@
 /* Fixed-point primitives. Each is defined for every argument within its stated bounds. With the
  * PC's hints, all but ns_divide are free of branches on data, so that a loop over lanes vectorises.
- * A test of sizeof(int) picks the form that suits an 8-bit chip, which gives the same bits.
  *
  * Three internal scales recur:
  *   Q30    a probability, or another fraction, times 2^30
@@ -213,7 +212,7 @@ NS_SHARED unsigned ns_bow(unsigned x, unsigned a, unsigned b) {
 
 /* NS_OCTAVES, for a count that is not a constant. */
 NS_SHARED_8 int32_t ns_octaves(int count) {
-    return sizeof(int) < 4 ? (int32_t)(int)((unsigned)count << 4) * 256 : NS_OCTAVES(count);
+    return NS_NARROW_INT ? (int32_t)(int)((unsigned)count << 4) * 256 : NS_OCTAVES(count);
 }
 
 /* The whole part of a level below 2^23 in size. */
@@ -239,8 +238,8 @@ NS_SHARED int32_t ns_exp2(int32_t level) {
     const int32_t bounded = ns_clamp(level, NS_OCTAVES(-1), NS_OCTAVES(30));
     const uint32_t mantissa = ns_mantissa(bounded);
     const int octave = ns_octave(bounded);
-    return (int32_t)(sizeof(int) < 4 ? ns_shift(mantissa, octave - 15)
-                                     : (mantissa << 15) >> (30 - octave));
+    return (int32_t)(NS_NARROW_INT ? ns_shift(mantissa, octave - 15)
+                                   : (mantissa << 15) >> (30 - octave));
 }
 
 /* 1 / (1 + 2^-level) in Q30, within 0.0015, and within 0.7% in either tail. |level| < 2^30. */

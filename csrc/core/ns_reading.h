@@ -30,7 +30,7 @@ NS_INLINE int32_t ns_observe(const ns_options *options, int32_t code) {
 /* The reading for an observed code. Polarity -1 complements it, which cannot overflow. */
 NS_SHARED int32_t ns_reading(const ns_options *options, int32_t observed, int32_t flip) {
     const int32_t plain = observed >> (NS_CODE_FRAC - ns_reading_format(options)->frac);
-    if (sizeof(int) < 4) { /* one byte of the flip tells all */
+    if (NS_NARROW_INT) { /* one byte of the flip tells all */
         return (uint8_t)flip != 0 ? ~plain : plain;
     }
     return plain ^ flip;
