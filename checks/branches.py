@@ -10,8 +10,7 @@ from collections import defaultdict
 from pathlib import Path
 
 from builds import (
-    BATCH_TESTS,
-    CORE_TESTS,
+    ALL_TESTS,
     CSRC,
     SMALL_CHIP,
     SMALL_CHIP_TESTS,
@@ -52,7 +51,7 @@ def note_branches(function: dict) -> None:
 
 
 if __name__ == "__main__":
-    measure("pc", [], CORE_TESTS + BATCH_TESTS)
+    measure("pc", [], ALL_TESTS)
     measure("small", SMALL_CHIP, SMALL_CHIP_TESTS)
     missed = [(at, way) for at in sorted(taken) for way in (True, False) if way not in taken[at]]
     for ((file, line, column), *_), way in missed:

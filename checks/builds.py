@@ -17,18 +17,19 @@ CSRC = ROOT / "csrc"
 OUTPUT = ROOT / "build" / "checks"
 
 # The tests that drive the C inside their own process, where another build can stand in.
-CORE_TESTS = [
-    "tests/core/test_primitives.py",
-    "tests/core/test_node.py",
+PRIMITIVE_TESTS = ["tests/core/test_primitives.py"]
+NODE_TESTS = ["tests/core/test_node.py"]
+STEP_TESTS = ["tests/mirror/test_steps.py"]
+LINK_TESTS = [
     "tests/links/test_endpoint.py",
     "tests/links/test_simulated.py::test_a_clean_line_gives_the_direct_result",
-    "tests/mirror/test_steps.py",
     "tests/links/test_frames.py",
 ]
 BATCH_TESTS = ["tests/training/test_same_bits.py", "tests/training/test_recorded.py"]
+ALL_TESTS = PRIMITIVE_TESTS + NODE_TESTS + STEP_TESTS + LINK_TESTS + BATCH_TESTS
 # What only a small chip compiles, and the tests that reach it.
 SMALL_CHIP = ["-DNS_NARROW_INT=1", "-DNS_MAX_THRESHOLDS=8"]
-SMALL_CHIP_TESTS = CORE_TESTS[:2]
+SMALL_CHIP_TESTS = PRIMITIVE_TESTS + NODE_TESTS
 
 
 def scratch(name: str) -> Path:
@@ -86,10 +87,23 @@ def pytest_collection_modifyitems(items: list) -> None:
     items.sort(key=lambda item: (files.index(item.path), zlib.crc32(item.name.encode())))
 
 
+def swap_in(module: str) -> None:
+    """Makes another build the one under test. The installed one, which `make test` holds to the
+    mirror on the same steps, takes the mirror's place: it is many times quicker."""
+    from node_sim.core.native import CoreNode as InstalledNode
+
+    for name in [name for name in sys.modules if name.startswith("node_sim")]:
+        del sys.modules[name]
+    spec = importlib.util.spec_from_file_location("node_sim._native", module)
+    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    installed_lib = InstalledNode.load.__globals__["lib"]
+    assert importlib.import_module("node_sim.core.native").lib is not installed_lib
+    importlib.import_module("node_sim.mirror.node").MirrorNode = InstalledNode
+
+
 if __name__ == "__main__":
     import pytest
 
-    spec = importlib.util.spec_from_file_location("node_sim._native", sys.argv[1])
-    assert spec and spec.name not in sys.modules
-    sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    sys.exit(pytest.main(sys.argv[2:], plugins=[sys.modules[__name__]]))
+    swap_in(sys.argv[1])
+    not_of_the_c = "tests/mirror/test_steps.py::test_lanes_with_different_clocks_are_refused"
+    sys.exit(pytest.main([*sys.argv[2:], "--deselect", not_of_the_c], [sys.modules[__name__]]))

@@ -46,7 +46,8 @@ def alarms_of(entry: str) -> set[tuple[str, str]]:
     return {
         (re.sub(r"_\d$", "", row["function"]), f"{row['file']}:{row['line']}: {row['property']}")
         for row in rows
-        if row["file"].startswith("ns_") and row["status"] not in ("Valid", "Considered valid")
+        if (row["file"].startswith("ns_") or row["property kind"] == "user assertion")
+        and row["status"] not in ("Valid", "Considered valid")
     }
 
 

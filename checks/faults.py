@@ -10,23 +10,31 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 from hashlib import sha256
+from itertools import islice
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from builds import (
+    ALL_TESTS,
     BATCH_TESTS,
-    CORE_TESTS,
     CSRC,
+    LINK_TESTS,
+    NODE_TESTS,
+    PRIMITIVE_TESTS,
     SMALL_CHIP,
     SMALL_CHIP_TESTS,
+    STEP_TESTS,
     build_module,
     run_tests,
-    scratch,
 )
 
-HANG_SECONDS = 300
+HANG_SECONDS = 600
 SWAPS = [
     *((" < ", " <= "), (" > ", " >= "), (" == ", " != "), (" + ", " - "), (" += ", " -= ")),
     *((" << ", " >> "), (" && ", " || "), (" & ", " | "), ("ns_min(", "ns_max(")),
@@ -75,32 +83,52 @@ def faults(seed: int) -> list[Fault]:
     return sorted(every, key=lambda fault: sha256(f"{seed} {fault}".encode()).digest())
 
 
-def tests_for(fault: Fault) -> list[str]:
-    """All of them, the likeliest first."""
-    likely = "core/test_node" if fault.file.endswith(".c") or "valid" in fault.file else "mirror"
-    likely = "primitives" if fault.file == "ns_fixed.h" else likely
-    order = sorted(CORE_TESTS, key=lambda test: (likely not in test, "primitives" in test))
-    return order + BATCH_TESTS
+def trials_for(fault: Fault | None) -> list[tuple[list[str], list[str]]]:
+    """The builds, and the tests for each, that bear on a fault. The likeliest are first."""
+    if fault is None:
+        return [([], ALL_TESTS), (SMALL_CHIP, SMALL_CHIP_TESTS)]
+    if fault.file == "ns_fixed.h":
+        return [([], PRIMITIVE_TESTS + STEP_TESTS), (SMALL_CHIP, PRIMITIVE_TESTS)]
+    if fault.file in ("ns_node.c", "ns_valid.h"):
+        return [([], NODE_TESTS + STEP_TESTS), (SMALL_CHIP, NODE_TESTS)]
+    if fault.file.endswith(".c"):
+        return [([], NODE_TESTS + LINK_TESTS)]
+    return [([], STEP_TESTS + NODE_TESTS + BATCH_TESTS)]
 
 
-def try_out(fault: Fault | None, folder: Path) -> bool | None:
-    """Whether the tests pass, or None if the fault does not compile."""
-    core = shutil.copytree(CSRC / "core", folder / "core", dirs_exist_ok=True)
-    if fault:
-        lines = lines_of(core / fault.file)
-        lines[fault.line] = fault.new
-        (core / fault.file).write_text("\n".join(lines) + "\n")
-    tests = tests_for(fault) if fault else CORE_TESTS + BATCH_TESTS
-    try:
-        for flags, chosen in ([], tests), (SMALL_CHIP, SMALL_CHIP_TESTS):
-            module = build_module(folder, "gcc", ["-O0", "-pipe", *flags], core)
+@contextmanager
+def planted(fault: Fault | None) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        core = shutil.copytree(CSRC / "core", Path(folder, "core"))
+        if fault:
+            lines = lines_of(core / fault.file)
+            lines[fault.line] = fault.new
+            (core / fault.file).write_text("\n".join(lines) + "\n")
+        yield core
+
+
+def compiles(fault: Fault) -> bool:
+    with planted(fault) as core:
+        command = ["gcc", "-fsyntax-only", *core.glob("*.c")]
+        return subprocess.run(command, capture_output=True).returncode == 0
+
+
+def survives(fault: Fault | None) -> bool:
+    with planted(fault) as core, suppress(subprocess.TimeoutExpired):
+        for flags, chosen in trials_for(fault):
+            module = build_module(core.parent, "gcc", ["-O0", *flags], core)
             if run_tests(module, ["-x", "--tb=no", *chosen], {}, HANG_SECONDS, True).returncode:
                 return False
         return True
-    except subprocess.CalledProcessError:
-        return None
-    except subprocess.TimeoutExpired:
-        return False
+    return False
+
+
+def judge(fault: Fault) -> str:
+    harmless = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
+    if_it_survives = "harmless" if str(fault) in harmless else "MISSED"
+    verdict = if_it_survives if survives(fault) else "caught"
+    print(f"{verdict:8} {fault}", flush=True)
+    return verdict
 
 
 if __name__ == "__main__":
@@ -109,19 +137,10 @@ if __name__ == "__main__":
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="only the faults whose text has this in it")
     arguments = parser.parse_args()
-    harmless = tomllib.loads(Path(__file__).with_suffix(".toml").read_text())
-    folder = scratch(f"faults-{os.getpid()}")
-    verdicts: list[str] = []
-    for fault in faults(arguments.seed):
-        if len(verdicts) == arguments.count:
-            break
-        if arguments.only in str(fault) and (passes := try_out(fault, folder)) is not None:
-            verdicts += [
-                "caught" if not passes else "harmless" if str(fault) in harmless else "MISSED"
-            ]
-            print(f"{verdicts[-1]:8} {fault}", flush=True)
-    print(*(f"{verdicts.count(each)} {each}" for each in sorted(set(verdicts))), sep=", ")
-    if set(verdicts) == {"caught"} and not try_out(None, folder):
+    wanted = (fault for fault in faults(arguments.seed) if arguments.only in str(fault))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        verdicts = Counter(pool.map(judge, islice(filter(compiles, wanted), arguments.count)))
+    print(*(f"{count} {verdict}" for verdict, count in verdicts.most_common()), sep=", ")
+    if set(verdicts) == {"caught"} and not survives(None):
         sys.exit("but the tests fail without a fault, too")
-    shutil.rmtree(folder)
     sys.exit("MISSED" in verdicts)

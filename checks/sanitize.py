@@ -5,7 +5,7 @@ import platform
 import sys
 from itertools import product
 
-from builds import BATCH_TESTS, CORE_TESTS, build_module, run, run_tests, scratch
+from builds import ALL_TESTS, build_module, run, run_tests, scratch
 
 FLAGS = ["-g1", "-fsanitize=address,undefined,float-cast-overflow", "-fno-sanitize-recover=all"]
 RUNTIMES = {"gcc": "libasan.so", "clang": f"libclang_rt.asan-{platform.machine()}.so"}
@@ -37,5 +37,5 @@ if __name__ == "__main__":
         results = [passes("gcc", "-O0", QUICK)]
     else:
         builds = product(RUNTIMES, ["-O0", "-O2"])
-        results = [passes(*build, CORE_TESTS + BATCH_TESTS) for build in builds]
+        results = [passes(*build, ALL_TESTS) for build in builds]
     sys.exit(not all(results))

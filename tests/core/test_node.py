@@ -246,3 +246,11 @@ def test_a_command_that_is_cut_short_stops_where_its_bytes_end():
     assert board.ask("3000 4310 05 ffffffff03") is None  # two trials of the five
     assert board.ask("5600 00000000") is None  # half of a restart
     assert board.ask("2201 0000") == struct.pack("<i", 2)
+
+
+@pytest.mark.parametrize(("flip", "fires"), [(0, [0, 0, 0, 1]), (-1, [1, 0, 0, 0])])
+def test_polarity_complements_the_reading(flip, fires):
+    node = node_with(options_of(Role.WINDOW_SENSOR), {"flip": flip})
+    assert lib.ns_node_commit(node)
+    codes = [reading << 20 for reading in (-2, -1, 0, 1)]
+    assert [lib.ns_node_trial(node, Task.DECIDE, False, code, 0, False) for code in codes] == fires
