@@ -14,7 +14,7 @@ from node_sim.errors import InputError
 from node_sim.recording.parts import Part
 from node_sim.scenario import Scenario
 from node_sim.theory.laws import Distribution, laws_of
-from node_sim.training.converter import Converter
+from node_sim.training.converter import Converter, covering_range
 
 _PIECE = np.dtype([("base", np.int32), ("slope", np.float32)])
 _PIECE_STEPS = 2**18
@@ -68,7 +68,9 @@ class Source:
         self.raw.codes = self._keep(ffi.new("int32_t *[]", len(scenario.order)))
         for node, name in enumerate(scenario.sensors):
             parts = np.array_split(rows.readings[name], math.ceil(rows.rows / _ROWS_AT_ONCE))
-            codes = np.concatenate([converters[name].code(part) for part in parts])
+            # In a converter far wider than the data, one wild reading would swamp calibration.
+            tame = covering_range(scenario, name, rows)
+            codes = np.concatenate([converters[name].code(part.clip(*tame)) for part in parts])
             self.raw.codes[node] = self._keep(pointer("int32", codes[order]))
 
     def _keep(self, memory: Any) -> Any:

@@ -74,3 +74,17 @@ def test_each_pass_visits_every_training_row_once(tmp_path, labels):
     assert (np.sort(codes) == expected).all()
     assert len({order.tobytes() for order in codes}) == 4
     assert abs(np.corrcoef(codes[0, :-1], codes[0, 1:])[0, 1]) < 0.06
+
+
+def test_a_wild_reading_does_no_harm_in_a_very_wide_converter(tmp_path, labels):
+    labels = labels[:400]
+    counts = np.random.default_rng(4).normal(30_000 + 40 * labels, 10).round()
+
+    def error():
+        scenario = recorded(tmp_path / "log.csv", labels, main=counts)
+        adc = {"bits": 16, "column_units": "counts"}
+        return node_sim.run(scenario, {"nodes.main.adc": adc}, seeds=32).pe.mean()
+
+    clean = error()
+    counts[np.flatnonzero(labels)[0]] = -9999
+    assert error() < clean + 0.01
