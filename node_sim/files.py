@@ -3,12 +3,9 @@
 import csv
 import io
 import os
-import re
 import shutil
 import tempfile
-import unicodedata
 import uuid
-import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -19,8 +16,6 @@ _LISTING = ".node-sim-files"  # in a result's folder: the files that belong to i
 # Among all encodings, a lone degree sign in a page of digits is taken for Chinese or Thai.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 _FORMULA_STARTS = ("=", "+", "-", "@")
-_WINDOWS_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
-_LONGEST_NAME = 50  # at four bytes a character, still under the 255 that file systems allow
 
 
 def find_encoding(content: bytes) -> str | None:
@@ -154,28 +149,15 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
     return text.getvalue()
 
 
-def write_csv(path: str | Path, rows: Iterable[Iterable[object]]) -> None:
-    """Write `csv_text(rows)`, the header being the first row."""
-    text = csv_text(rows)
-    # Excel reads accents correctly only after a byte-order mark, which other readers dislike.
-    write_text(path, text if text.isascii() else "\ufeff" + text)
+def for_excel(start: str, *later: str) -> bytes:
+    """The start of a CSV file, given any text that will follow.
+
+    Excel reads accents correctly only after a byte-order mark, which other readers dislike.
+    """
+    return start.encode("ascii" if all(map(str.isascii, (start, *later))) else "utf-8-sig")
 
 
 def _as_text(cell: object) -> object:
     if isinstance(cell, str) and cell.lstrip().startswith(_FORMULA_STARTS):
         return "'" + cell
     return cell
-
-
-def safe_name(name: str) -> str:
-    """One harmless path component for a user's name, on any system.
-
-    A name that had to change gets a checksum, so that "a/b" and "a:b" stay apart.
-    """
-    safe = re.sub(r"[^\w.-]+", "_", unicodedata.normalize("NFC", name))
-    safe = safe[:_LONGEST_NAME].strip(".-") or "_"
-    if _WINDOWS_DEVICES.fullmatch(safe):
-        safe = "_" + safe
-    if safe == name:
-        return safe
-    return f"{safe}-{zlib.crc32(name.encode(errors='backslashreplace')):08x}"

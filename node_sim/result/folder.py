@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic_core import to_json
 
-from node_sim.files import claim_folder, csv_text, write_folder
+from node_sim.files import claim_folder, csv_text, for_excel, write_folder
 from node_sim.result.result import ROWS_AT_ONCE, Result
 from node_sim.result.storage import FILE_NAME, encode, stored_nodes
 
@@ -39,8 +39,7 @@ def save_folder(result: Result, folder: Path, overwrite: bool) -> list[Path]:
 
 
 def _table(result: Result) -> Iterator[bytes]:
-    header = csv_text([list(result.columns(slice(0)))])
-    yield header.encode("ascii" if header.isascii() else "utf-8-sig")  # as Excel needs it
+    yield for_excel(csv_text([list(result.columns(slice(0)))]))
     for start in range(0, len(result.seeds), ROWS_AT_ONCE):
         columns = result.columns(slice(start, start + ROWS_AT_ONCE)).values()
         rows = list(zip(*(np.asarray(column).tolist() for column in columns), strict=True))

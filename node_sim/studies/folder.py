@@ -8,7 +8,7 @@ import numpy as np
 from pydantic_core import to_json
 
 from node_sim.errors import InputError
-from node_sim.files import claim_folder, csv_text, write_folder
+from node_sim.files import claim_folder, csv_text, for_excel, write_folder
 from node_sim.result.storage import FILE_NAME
 from node_sim.studies.journal import Journal
 from node_sim.studies.study import OPTIMIZED, USED, Study
@@ -55,7 +55,7 @@ def save_folder(study: Study, folder: Path, overwrite: bool) -> list[Path]:
     table = csv_text([rows[0], *(row.values() for row in rows)])
     contents: dict[str, str | bytes | Iterable[bytes]] = {
         FILE_NAME: [to_json(study.to_dict(), inf_nan_mode="null"), b"\n"],
-        "cells.csv": _for_excel(table, table),
+        "cells.csv": for_excel(table),
         "seeds.csv": _seed_lines(study),
         scenario_name: scenario.to_toml(),
         **{path.name: data for path, data in picture_files(folder, pictures).items()},
@@ -66,16 +66,11 @@ def save_folder(study: Study, folder: Path, overwrite: bool) -> list[Path]:
     return saved
 
 
-def _for_excel(start: str, whole: str) -> bytes:
-    """It reads accents correctly only after a byte-order mark, which other readers dislike."""
-    return start.encode("ascii" if whole.isascii() else "utf-8-sig")
-
-
 def _seed_lines(study: Study) -> Iterator[bytes]:
     """The CSV module takes ten times as long over these numbers as the JSON encoder."""
     for number, table in enumerate(study.seed_columns()):
         if number == 0:
-            yield _for_excel(csv_text([table]), str([cell.settings for cell in study.cells]))
+            yield for_excel(csv_text([table]), str([cell.settings for cell in study.cells]))
         arrays = [value for value in table.values() if isinstance(value, np.ndarray)]
         settings = list(table.values())[: -len(arrays)]
         prefix = csv_text([[*settings, 0]]).removesuffix("0\r\n").encode()

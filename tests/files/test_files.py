@@ -51,16 +51,7 @@ def test_an_impossible_place_is_named(tmp_path, target):
 
 
 def test_names_stay_text_in_a_spreadsheet_and_numbers_stay_numbers(tmp_path):
-    files.write_csv(tmp_path / "t.csv", [["=1+1", "\t@x", "-a", 'é,"b"', -1.5]])
+    text = files.csv_text([["=1+1", "\t@x", "-a", 'é,"b"', -1.5]])
+    files.write_bytes(tmp_path / "t.csv", files.for_excel(text))
     with (tmp_path / "t.csv").open(encoding="utf-8-sig", newline="") as file:
         assert list(csv.reader(file)) == [["'=1+1", "'\t@x", "'-a", 'é,"b"', "-1.5"]]
-
-
-def test_safe_names_are_harmless_and_distinct():
-    names = ["../x", "a/b", "a:b", "a_b", "", "..", "-rf", "NUL", "con.txt", "x" * 999, "\x1b[0m"]
-    safe = [files.safe_name(name) for name in names]
-    assert len(set(safe)) == len(names)
-    for name in safe:
-        assert name[0] not in ".-" and len(name) < 64 and not set(name) & set("/\\:\x1b")
-        assert name.split(".")[0].lower() not in ("nul", "con")
-    assert files.safe_name("tandem-paper") == "tandem-paper"
