@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from arduino import wired_unos, wires_in
-from cross_tools import need_tool
+from cross_tools import need_board, need_tool
 from node_host import load_export
 from node_host.cli.main import main
 from node_sim import load_result
@@ -27,6 +27,7 @@ def follow(folder):
     if not data.is_dir():
         pytest.skip("the public recordings are not beside this checkout")
     need_tool("cc")
+    need_board("uno")
     variables = {}
     for path in data.iterdir():
         shutil.copyfile(path, folder / path.name)

@@ -17,11 +17,14 @@ RECORDING_SUFFIXES = (".csv", ".tsv", ".txt")
 
 def init(
     name: str | None = None,
+    /,
     *,
     recording: Annotated[Path | None, Parameter(name="--from")] = None,
     label: str | None = None,
 ) -> None:
     """Write a commented scenario into the current folder.
+
+    Example: node-sim init room --from log.csv --label occupied
 
     Parameters
     ----------

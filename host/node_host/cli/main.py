@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError
 
+from node_host.cli.output import console
 from node_sim import __version__
 from node_sim.errors import InputError, NodeSimError
 
@@ -33,7 +34,10 @@ COMMANDS: dict[str, str] = {
 def build_app(arguments: Sequence[str]) -> App:
     app = App(
         name="node-sim",
-        help="Train one-bit sensor networks in fixed point, bit for bit as a board would.",
+        help="Train one-bit sensor networks in fixed point, bit for bit as a board would.\n\n"
+        "Example: node-sim run tandem",
+        help_formatter="default" if sys.stdout.isatty() else "plain",
+        console=console(),
         version=__version__,
         result_action="return_value",
         suppress_keyboard_interrupt=False,

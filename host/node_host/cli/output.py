@@ -2,8 +2,8 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from pydantic_core import to_json
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -13,6 +13,8 @@ PIPED_WIDTH = 10_000  # a file or a pipe gets whole lines
 
 def print_json(document: object) -> None:
     """JSON has no NaN or infinity, so they become null. NumPy values become lists and numbers."""
+    from pydantic_core import to_json  # not at the top, since `--help` imports this module
+
     encoded = to_json(document, inf_nan_mode="null", fallback=lambda value: value.tolist())
     sys.stdout.flush()
     sys.stdout.buffer.write(encoded + b"\n")
@@ -33,6 +35,12 @@ def console(*, stderr: bool = False) -> Console:
 
 def print_line(text: object = "") -> None:
     console().print(plain(text), soft_wrap=True)
+
+
+def saved_line(paths: Sequence[Path]) -> str:
+    """Names the files of one folder, but for the SVG twins of the plots."""
+    names = ", ".join(path.name for path in paths if path.suffix != ".svg")
+    return f"Saved in {paths[0].parent}: {names}"
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]], labels: int = 1) -> None:

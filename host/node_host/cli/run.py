@@ -37,6 +37,7 @@ ResumeOption = Annotated[
 
 def run(
     scenario: ScenarioArgument,
+    /,
     *,
     settings: SetOption = (),
     seed: SeedOption = 0,
@@ -51,7 +52,7 @@ def run(
 ) -> None:
     """Train a network, and score it: exactly for laws, and on held-out rows for a recording.
 
-    Example: node-sim run tandem --port A=/dev/ttyACM0 --link sim --out results
+    Example: node-sim run tandem --set arithmetic.word_bits=8 --seeds 100 --out results
     """
     loaded, wiring = load_scenario(scenario, settings), links.wiring()
     if out:

@@ -7,9 +7,12 @@ from node_sim import theory
 
 
 def solve(
-    scenario: ScenarioArgument, *, settings: SetOption = (), json: JsonOption = False
+    scenario: ScenarioArgument, /, *, settings: SetOption = (), json: JsonOption = False
 ) -> None:
-    """Find the best threshold rule and the bounds around it, with no training."""
+    """Find the best threshold rule and the bounds around it, with no training.
+
+    Example: node-sim solve vee --set training.costs.miss=4
+    """
     solution = theory.solve(load_scenario(scenario, settings))
     if json:
         print_json(solution.to_dict())

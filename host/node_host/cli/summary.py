@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from node_host.cli.output import print_line
+from node_host.cli.output import print_line, saved_line
 from node_host.cli.rule import print_passage
 from node_sim.report import run_account as account
 from node_sim.report.tables import Passage
@@ -20,7 +20,7 @@ def print_result(result: Result, saved: Sequence[Path]) -> None:
         account.links_passage(result),
         [account.signals_table(signals, pooled=True), account.UNITS] if signals else [],
         _diagnosis(result),
-        [f"Saved {path}" for path in saved if path.suffix != ".svg"],
+        [saved_line(saved)] if saved else [],
     ]
     for passage in filter(None, passages):
         print_line()

@@ -29,6 +29,7 @@ _OF_EXPORTS = Parameter(group="Exports")
 
 def verify(
     scenario: SubjectArgument,
+    /,
     *,
     settings: SetOption = (),
     seed: SeedOption = 0,

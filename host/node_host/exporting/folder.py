@@ -45,9 +45,14 @@ class _Manifest(BaseModel):
 
 @dataclass(frozen=True)
 class Export:
+    """A C library on disk, and the trained network that it holds."""
+
     folder: Path
     network: Network
     files: dict[str, str]  # the SHA-256 of each as it was written, by its path in the folder
+
+    def __repr__(self) -> str:
+        return f"<Export of {self.network.name!r}, seed {self.network.seed}, in {self.folder}>"
 
     @property
     def include(self) -> Path:
