@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from node_sim import theory
 from node_sim.engines import Engine as Engine
@@ -21,7 +21,7 @@ from node_sim.training.plan import Plan, plan_training
 from node_sim.training.readout import Outcome
 
 T = TypeVar("T")
-ScenarioLike = Scenario | str | Path
+ScenarioLike = Scenario | Mapping[str, Any] | str | Path
 Progress = Callable[[float], object]  # is told the share of the job that is done
 
 HISTORY_SEEDS = 128  # a history covers at least this many, where there are as many
@@ -44,10 +44,12 @@ def run(
 ) -> Result:
     """Train a scenario on seeds `seed` to `seed + seeds - 1`, and score each run.
 
-    `scenario` is a Scenario, a TOML file or a built-in name, and `settings` overrides its dotted
-    keys. `engine` is the C core, its fxpmath mirror, or the mirror's code in floating point. `jobs`
-    is the number of the core's threads, by default one for each processor. With `history`, the
-    result also holds the rules along the way.
+    `scenario` is a Scenario, a dict of its tables, a TOML file or a built-in name, and `settings`
+    overrides its dotted keys. `engine` is the C core, its fxpmath mirror, or the mirror's code in
+    floating point. `jobs` is the number of the core's threads, by default one for each processor.
+    With `history`, the result also holds the rules along the way.
+
+    >>> result = run("tandem", {"arithmetic.word_bits": 8}, seeds=100)
     """
     chosen, threads = seed_range(seed, seeds), thread_count(jobs)
     plan = plan_training(scenario_for(engine, as_scenario(scenario, settings)))
@@ -109,6 +111,8 @@ def solve(scenario: ScenarioLike, settings: Mapping[str, object] | None = None) 
 
 
 def as_scenario(scenario: ScenarioLike, settings: Mapping[str, object] | None = None) -> Scenario:
+    if isinstance(scenario, Mapping):
+        scenario = Scenario.from_dict(scenario)
     if isinstance(scenario, Scenario):
         return scenario.with_settings(settings) if settings else scenario
     return load(scenario, settings or {})

@@ -50,7 +50,7 @@ class Diagnosis:
     """What the arithmetic did to a training, and the bits that each signal used."""
 
     findings: list[Finding] = field(default_factory=list)
-    signals: list[SignalUse] = field(default_factory=list)
+    signals: list[SignalUse] = field(default_factory=list, repr=False)
 
     @property
     def alarms(self) -> list[Finding]:
@@ -63,6 +63,13 @@ class Diagnosis:
 
     def to_dict(self) -> dict[str, Any]:
         return {"healthy": not self.alarms, **asdict(self)}
+
+    def __str__(self) -> str:
+        lines = [f"{'Alarm' if each.alarm else 'Note'}: {each}" for each in self.findings]
+        return "\n".join(lines) or "No findings."
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(str(self))
 
 
 def diagnose(plan: Plan, states: Mapping[str, Words]) -> list[Finding]:

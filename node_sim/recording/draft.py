@@ -167,12 +167,15 @@ def _text(data: dict[str, Any], nodes: dict[str, dict[str, Any]], notes: list[st
         '# split = "time"         # the last rows of each class; or "stratified"',
         "",
         "# The best single sensor decides, and the others feed it. Rewire `inputs` as you need.",
+        "# For a board, give each sensor its converter, so that the export takes raw counts:",
+        '#   adc = { bits = 10, column_units = "counts" }   # the column holds raw counts',
+        "#   adc = { bits = 10, range = [0, 50] }           # or the values at 0 V and full scale",
     ]
     for name, node in nodes.items():
         lines += [f"[nodes.{name}]", *_keys(node), ""]
     lines += [
         "[training]",
-        "# trials = 2400          # by default every training row",
+        "# trials = 2400          # by default whole passes over the training rows",
         "# costs = { false_alarm = 1, miss = 1 }",
         "",
         "[arithmetic]",

@@ -33,8 +33,8 @@ class History:
     """The rules in force along the way, for the first seeds: arrays are [seed][checkpoint]."""
 
     trials: list[int]
-    rule: Rule
-    scores: Scores
+    rule: Rule = field(repr=False)
+    scores: Scores = field(repr=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -58,6 +58,7 @@ class Result:
 
     @property
     def rule(self) -> Rule:
+        """Every run's thresholds, as [seed][input pattern] for each node, and its fusion rule."""
         return self.runs.rule
 
     @property
@@ -67,10 +68,12 @@ class Result:
 
     @property
     def pf(self) -> Floats:
+        """The probability of a false alarm."""
         return self.runs.scores.pf
 
     @property
     def pd(self) -> Floats:
+        """The probability of detection."""
         return self.runs.scores.pd
 
     @property
@@ -182,7 +185,7 @@ class Result:
         return save_folder(self, Path(folder), overwrite)
 
     def plots(self) -> "dict[str, Picture]":
-        """The plots that `save` writes, by name. A notebook shows each one."""
+        """The plots that `save` writes, by name. A notebook shows one, such as `["roc"]`."""
         from node_sim.report.run_report import run_pictures
 
         return {picture.name: picture for picture in run_pictures(self)}

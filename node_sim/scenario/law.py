@@ -34,10 +34,24 @@ class Law(BaseModel):
     def __hash__(self) -> int:
         return hash((self.dist, frozenset(self.keywords.items())))
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_frozen(cls, given: Any) -> Any:
+        """Let a frozen law, such as scipy.stats.gamma(2, scale=3), stand for its table."""
+        if not all(hasattr(given, part) for part in ("dist", "args", "kwds")):
+            return given
+        from scipy import stats
+
+        family = vars(stats).get(given.dist.name)
+        if family is None or type(given.dist) is not type(family):
+            raise ValueError("only SciPy's named laws can be saved; make a recording of this one")
+        keywords = dict(zip([*_shapes(family), "loc", "scale"], given.args, strict=False))
+        return {"dist": family.name, **keywords, **given.kwds}
+
     @model_validator(mode="after")
     def _check(self) -> Self:
         family = None if self.dist == "norm" else _family(self.dist)
-        shapes = family.shapes.replace(",", " ").split() if family and family.shapes else []
+        shapes = _shapes(family) if family else []
         known = [*shapes, "loc", "scale"]
         for key in self.keywords:
             if key not in known:
@@ -52,6 +66,10 @@ class Law(BaseModel):
             given = ", ".join(f"{shape} = {self.keywords[shape]:g}" for shape in shapes)
             raise ValueError(f"{self.dist} is not defined for {given}; see scipy.stats.{self.dist}")
         return self
+
+
+def _shapes(family: Any) -> list[str]:
+    return (family.shapes or "").replace(",", " ").split()
 
 
 def _family(name: str) -> Any:

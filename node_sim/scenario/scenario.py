@@ -53,6 +53,7 @@ class Scenario(Table):
         return self.model_dump(mode="json", exclude_unset=True, exclude_none=True)
 
     def to_toml(self) -> str:
+        """The text of a scenario file."""
         import tomli_w
 
         return tomli_w.dumps({"format": FORMAT, **self.to_dict()})
@@ -67,6 +68,9 @@ class Scenario(Table):
             getattr(self, key) == getattr(other, key) for key in Scenario.model_fields
         )
 
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        printer.text(self.to_toml())
+
     @cached_property
     def _readers(self) -> dict[str, str]:
         return find_readers(self.nodes)
@@ -77,6 +81,7 @@ class Scenario(Table):
 
     @cached_property
     def primary(self) -> str:
+        """The node whose bit is the network's decision."""
         return next(name for name in self.nodes if name not in self._readers)
 
     @cached_property
@@ -91,10 +96,12 @@ class Scenario(Table):
 
     @property
     def centre(self) -> str | None:
+        """The primary, if it has no sensor."""
         return None if self.nodes[self.primary].has_sensor else self.primary
 
     @property
     def is_recording(self) -> bool:
+        """Whether the sensors are columns of a file, and not laws."""
         return bool(self.data.file)
 
     @field_validator("nodes", mode="before")

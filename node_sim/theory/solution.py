@@ -80,6 +80,11 @@ class Solution:
             document["bayes"] = self.bayes.to_dict()
         return document
 
+    def __repr__(self) -> str:
+        best = self.optimum
+        scores = f"Pe {best.pe:.5f}, P_F {best.pf:.5f}, P_D {best.pd:.5f}"
+        return f"<Solution of {self.scenario.name!r}: the optimum has {scores}>"
+
 
 def solve(scenario: Scenario) -> Solution:
     """The best threshold rule: least Bayes risk, or under "np" most detections."""
