@@ -22,7 +22,6 @@ from typing import NamedTuple
 
 from builds import (
     ALL_TESTS,
-    BATCH_TESTS,
     CSRC,
     LINK_TESTS,
     NODE_TESTS,
@@ -35,6 +34,10 @@ from builds import (
 )
 
 HANG_SECONDS = 600
+KERNEL_TESTS = [
+    "tests/mirror/test_trainings.py::test_the_kernels_agree_from_random_configs_and_states",
+    "tests/training/test_same_bits.py::test_every_kernel_gives_the_firmwares_bits_in_every_cell",
+]
 SWAPS = [
     *((" < ", " <= "), (" > ", " >= "), (" == ", " != "), (" + ", " - "), (" += ", " -= ")),
     *((" << ", " >> "), (" && ", " || "), (" & ", " | "), ("ns_min(", "ns_max(")),
@@ -86,14 +89,14 @@ def faults(seed: int) -> list[Fault]:
 def trials_for(fault: Fault | None) -> list[tuple[list[str], list[str]]]:
     """The builds, and the tests for each, that bear on a fault. The likeliest are first."""
     if fault is None:
-        return [([], ALL_TESTS), (SMALL_CHIP, SMALL_CHIP_TESTS)]
+        return [([], ALL_TESTS + KERNEL_TESTS), (SMALL_CHIP, SMALL_CHIP_TESTS)]
     if fault.file == "ns_fixed.h":
         return [([], PRIMITIVE_TESTS + STEP_TESTS), (SMALL_CHIP, PRIMITIVE_TESTS)]
     if fault.file in ("ns_node.c", "ns_valid.h"):
         return [([], NODE_TESTS + STEP_TESTS), (SMALL_CHIP, NODE_TESTS)]
     if fault.file.endswith(".c"):
         return [([], NODE_TESTS + LINK_TESTS)]
-    return [([], STEP_TESTS + NODE_TESTS + BATCH_TESTS)]
+    return [([], STEP_TESTS + NODE_TESTS + KERNEL_TESTS)]
 
 
 @contextmanager
@@ -136,9 +139,10 @@ if __name__ == "__main__":
     parser.add_argument("--count", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--only", default="", help="only the faults whose text has this in it")
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     arguments = parser.parse_args()
     wanted = (fault for fault in faults(arguments.seed) if arguments.only in str(fault))
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
+    with ThreadPoolExecutor(arguments.jobs) as pool:
         verdicts = Counter(pool.map(judge, islice(filter(compiles, wanted), arguments.count)))
     print(*(f"{count} {verdict}" for verdict, count in verdicts.most_common()), sep=", ")
     if set(verdicts) == {"caught"} and not survives(None):

@@ -3,13 +3,19 @@
 import struct
 from itertools import product
 
+import numpy as np
 import pytest
 from node_sim._native import ffi, lib
 
+import node_sim
 from node_host.protocol.frames import FrameReader, encode_frame
 from node_sim.core.config import Format, Laws, Options, Row, words_of
-from node_sim.core.state import word_count, word_names
+from node_sim.core.native import CoreNode
+from node_sim.core.state import fields_of, word_count, word_names
 from node_sim.core.terms import MOST_LEVEL, OCTAVE, ONE, Operation, Role, Section, Signal, Task
+from node_sim.training.batch import Batch, usable_kernels
+from node_sim.training.executor import execute
+from node_sim.training.plan import plan_training
 
 MIN, MAX = -(2**31), 2**31 - 1
 LEVEL, TALLY, ANY = (~MOST_LEVEL, MOST_LEVEL), (0, ONE), (MIN, MAX)
@@ -254,3 +260,24 @@ def test_polarity_complements_the_reading(flip, fires):
     assert lib.ns_node_commit(node)
     codes = [reading << 20 for reading in (-2, -1, 0, 1)]
     assert [lib.ns_node_trial(node, Task.DECIDE, False, code, 0, False) for code in codes] == fires
+
+
+def test_settling_ignores_its_index():
+    def settled(index):
+        node = node_with(options_of(Role.SIGMOID_SENSOR), {"slots[0].threshold": 192})
+        assert lib.ns_node_commit(node)
+        assert lib.ns_node_operate(node, Operation.SETTLE, index, ffi.new("ns_pair *"))
+        return memory(node)
+
+    assert settled(0) == settled(32) == settled(255)
+
+
+def test_lanes_that_have_met_a_rare_event_never_or_once_calibrate_as_single_nodes_do():
+    scenario = node_sim.load("tandem", {"data.prior_h1": 0.01, "training.trials": 200})
+    plan, seeds = plan_training(scenario), range(64)
+    direct = execute(plan, [CoreNode() for _ in plan.setups], seeds, history=True)
+    seen = fields_of(plan.setups["A"].config.options, direct.states["A"])["seen"][:, 1]
+    assert {0, 1, 2} <= set(seen.tolist())
+    for kernel in usable_kernels():
+        (batch,) = Batch([plan]).run(seeds, history=True, kernel=kernel)
+        np.testing.assert_equal(vars(batch), vars(direct))
