@@ -4,7 +4,7 @@ import io
 import warnings
 from base64 import b64encode
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -40,10 +40,12 @@ _STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Picture:
+    """A plot, which a notebook shows. `png` and `svg` are the contents of its files."""
+
     name: str  # of its files
     caption: str
-    png: bytes
-    svg: bytes
+    png: bytes = field(repr=False)
+    svg: bytes = field(repr=False)
 
     @property
     def uri(self) -> str:

@@ -8,10 +8,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from node_sim.report.figures import COLOURS, INK, MUTED, Picture, draw, label, use_log_scale
+from node_sim.report.run_sensors import sensor_paths
 from node_sim.result import History, Result
 from node_sim.result.runs import map_arrays, take
 from node_sim.rule import UNREACHABLE, Floats, Rule
 from node_sim.theory import score, successive_approximation
+from node_sim.theory.allocation import allocated_rule
 
 _MOST_NODES = 4
 _MOST_POINTS = 200
@@ -39,6 +41,12 @@ class Paths:
         self._exact = self._successive() if self._athans and result.optimum else None
         seeds = len(history.scores.pe)
         self._spread = f"median and 5% to 95% of {seeds} seeds" if seeds > 1 else "one seed"
+        self._sensors = sensor_paths(result, seeds)
+        self._aims = result.optimum["thresholds"] if result.optimum else None
+        self._aim = "the optimum"
+        if self._aims and not self._athans and training.allocation != "learned":
+            self._aims = allocated_rule(self._scenario, training.allocation).thresholds
+            self._aim = "where the allocation would end in exact arithmetic"
 
     def _successive(self) -> Rule:
         affordable = max(_EXACT_STEPS // len(self._scenario.nodes), 2)
@@ -77,32 +85,33 @@ class Paths:
             )
         if self._exact:
             caption += " Crosses are exact successive approximation, cycle by cycle."
-        if self._result.optimum:
-            caption += " Dashed lines are the optimum."
+        if self._aims:
+            caption += f" Dashed lines are {self._aim}."
         return draw("thresholds", caption, paint, (9, 0.6 + 2.7 * rows))
 
     def _node(self, axes: Axes, exact: Axes, name: str) -> None:
-        self._against_trials(axes)
         if self._rule.fusion and name == self._scenario.centre:
+            self._against_trials(axes)
             axes.set(title=label(name), ylabel="Fusion threshold minus r")
             band(axes, self._trials, self._rule.fusion.threshold - self._rule.fusion.r, COLOURS[0])
             if exact is not axes:
                 exact.set_visible(False)
             return
         axes.set(title=label(name), ylabel="Threshold")
-        inputs, optimum = self._scenario.nodes[name].inputs, self._result.optimum
-        thresholds = _reachable(self._rule.thresholds[name])
+        trials, rule = self._sensors or (self._trials, self._rule)
+        against_trials(axes, trials, log=not self._by_cycle)
+        inputs, thresholds = self._scenario.nodes[name].inputs, _reachable(rule.thresholds[name])
         # Of many patterns, one for each number of ones.
         patterns = (
             [2**ones - 1 for ones in range(len(inputs) + 1)] if len(inputs) != 2 else range(4)
         )
         for pattern, colour in zip(patterns, COLOURS, strict=False):
             bits = f"{pattern:0{len(inputs)}b}"
-            band(axes, self._trials, thresholds[..., pattern], colour, bits)
+            band(axes, trials, thresholds[..., pattern], colour, bits)
             if self._exact:
                 values = _reachable(self._exact.thresholds[name][:, pattern])
                 exact.plot(self._exact_places, values, color=colour, **_CROSSES)
-            if optimum and abs(best := optimum["thresholds"][name][pattern]) < UNREACHABLE:
+            if self._aims and abs(best := self._aims[name][pattern]) < UNREACHABLE:
                 for each in {axes, exact}:
                     each.axhline(best, color=colour, linestyle="--", linewidth=0.8)
         if inputs:

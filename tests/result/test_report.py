@@ -14,6 +14,7 @@ from node_host.cli.main import main
 from node_sim import Scenario, load_result, run
 from node_sim.report.run_allocations import compare_allocations
 from node_sim.report.run_roc import network_curve, sensor_curve
+from node_sim.report.run_sensors import sensor_paths
 
 NAMES = ['=HYPERLINK("x")', "<script>$\\frac{$[red]\x1b[2J温度"]
 
@@ -112,3 +113,14 @@ def test_a_links_traffic_is_printed(capsys):
     out, back = re.search(r"All links +([\d,]+) +([\d,]+)", printed).groups()
     total, *parts = (int(count.replace(",", "")) for count in (moved, out, back))
     assert total == sum(parts) > 100
+
+
+def test_a_published_allocation_is_drawn_while_its_sensors_learn_and_drift():
+    settings = {"arithmetic.rounding": "floor", "training.trials": 100_000}
+    result = run("fusion8-paper", settings, seed=5, seeds=3)
+    trials, rule = sensor_paths(result, 3)
+    path = rule.thresholds["S1"][..., 0]
+    assert path[:, -1].tolist() == result.rule.thresholds["S1"][:, 0].tolist()
+    assert path[:, np.searchsorted(trials, 3000)] == pytest.approx(norm.isf(0.1), abs=0.25)
+    assert path[:, -1].max() < 0.5
+    assert "where the allocation would end" in result.plots()["thresholds"].caption
