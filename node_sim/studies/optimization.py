@@ -22,7 +22,10 @@ from node_sim.studies.study import (
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Optimization(Study):
-    """`cells` are the trade-off front, cheapest first, on seeds that the search never saw."""
+    """What `optimize` found.
+
+    `cells` are the trade-off front, cheapest first, on seeds that the search never saw.
+    """
 
     KIND = "optimize"
 
@@ -39,6 +42,7 @@ class Optimization(Study):
 
     @property
     def met(self) -> bool:
+        """Whether any choice held the tolerance."""
         return self.answer is not None
 
     @property
@@ -48,6 +52,7 @@ class Optimization(Study):
 
     @property
     def evaluations(self) -> int:
+        """How many choices the search measured."""
         return len(self.estimates)
 
     @property

@@ -16,7 +16,7 @@ from node_sim.studies.study import SCORE_NAMES, USED, Recommendation, Study, los
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sweep(Study):
-    """Cells are in the order of their combinations, the last key changing fastest."""
+    """What `sweep` measured: a cell for each combination, the last key changing fastest."""
 
     KIND = "sweep"
 

@@ -34,6 +34,7 @@ from node_sim.studies.study import option_words
 
 def optimize(
     scenario: ScenarioArgument,
+    /,
     *,
     tolerance: Annotated[
         float, Parameter(help="The most mean loss: in Pe, or under np in each of P_D and P_F.")
@@ -68,9 +69,9 @@ def optimize(
 ) -> None:
     """Find the formats and the rounding mode with the fewest bits of state, within a tolerance.
 
-    An arithmetic key that --set gives stays fixed. Example:
+    An arithmetic key that --set gives stays fixed.
 
-        node-sim optimize tandem --tolerance 0.001 --sizes 8,16,32 --out best
+    Example: node-sim optimize tandem --tolerance 0.001 --sizes 8,16,32 --out best
     """
     with progress_bar("Searching") as progress:
         study = optimizing.optimize(

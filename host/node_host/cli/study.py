@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from cyclopts import Parameter
 
-from node_host.cli.output import console, print_line, print_table
+from node_host.cli.output import console, print_line, print_table, saved_line
 from node_sim.scenario import parse_setting
 from node_sim.studies.cell import Cell
 from node_sim.studies.folder import saved_files
@@ -102,6 +102,4 @@ def print_saved(out: Path | None) -> None:
     if out is None:
         print_line("Add --out DIR for the report, with its plots and each cell's diagnosis.")
         return
-    for path in saved_files(out):
-        if path.suffix != ".svg":
-            print_line(f"Saved {path}")
+    print_line(saved_line(saved_files(out)))

@@ -40,6 +40,7 @@ from node_sim.studies.tasks import OverLines
 
 def sweep(
     scenario: ScenarioArgument,
+    /,
     *,
     vary: Annotated[
         tuple[str, ...],
@@ -67,10 +68,8 @@ def sweep(
 ) -> None:
     """Train every combination of some settings, and compare each with a wide-word reference.
 
-    Example:
-
-        node-sim sweep tandem --vary arithmetic.word_bits=4..16 --vary arithmetic.rounding=floor,carry --out study
-    """  # noqa: E501
+    Example: node-sim sweep tandem --vary arithmetic.word_bits=4..16 --out study
+    """
     base, axes = load_scenario(scenario, settings), parse_vary(vary)
     with _lines(base, links.wiring(), scheduler) as lines, progress_bar("Sweeping") as progress:
         study = sweeping.sweep(
