@@ -8,7 +8,8 @@
 #include "ns_passes.h"
 #include "ns_trial.h"
 
-#define NS_ANY (-1) /* leaves an option as it is */
+#define NS_FEWEST_CALM 3 /* trials; fewer do not repay the proof */
+#define NS_ANY (-1)      /* leaves an option as it is */
 
 typedef struct {
     const ns_config *config;
@@ -72,53 +73,61 @@ NS_OUTLINE void ns_run_carefully(const ns_chunk *chunk) {
     ns_run_trials(*chunk, chunk->config, false);
 }
 
-/* Whether no step is nothing, and `count` of them in a row would leave every threshold in range. */
-NS_INLINE bool ns_steps_are_calm(const ns_options *options, const ns_learner *learner, uint8_t slot,
-                                 int32_t count) {
-    const ns_steps *steps = &learner->pace.steps[slot];
-    const int32_t most = ns_largest(options->threshold.bits);
-    const int32_t count_bits = (ns_log2((uint32_t)count * 2u - 1u) >> NS_LEVEL_BITS);
-    int32_t trouble = 0;
-    for (ns_lane lane = 0; lane < NS_LANES; lane++) {
-        const int32_t threshold = learner->state.slots[slot].threshold[lane];
-        const int32_t room = (most - (threshold ^ (threshold >> 31))) >> count_bits;
-        trouble |= ns_max(steps->whole[0][lane] + 1, -steps->whole[1][lane]) > room ? 1 : 0;
-        trouble |= ((uint32_t)steps->whole[0][lane] | steps->fraction[0][lane]) == 0 ? 1 : 0;
-        trouble |= ((uint32_t)steps->whole[1][lane] | steps->fraction[1][lane]) == 0 ? 1 : 0;
-    }
-    return trouble == 0;
+NS_INLINE bool ns_ticks(const ns_chunk *chunk) {
+    return (chunk->task & NS_LEARN) != 0 && chunk->config->options.role != NS_BAYES_CENTRE;
 }
 
-NS_INLINE bool ns_is_calm(const ns_chunk *chunk) {
+/* How many steps in a row must leave a threshold in range; or 0 if a step is nothing. */
+NS_INLINE int32_t ns_calm_steps(const ns_options *options, const ns_learner *learner,
+                                uint8_t slot) {
+    const ns_steps *steps = &learner->pace.steps[slot];
+    const int32_t most = ns_largest(options->threshold.bits);
+    int32_t fewest = INT32_MAX;
+    for (ns_lane lane = 0; lane < NS_LANES; lane++) {
+        const int32_t threshold = learner->state.slots[slot].threshold[lane];
+        const uint32_t up = (uint32_t)steps->whole[0][lane] | steps->fraction[0][lane];
+        const uint32_t down = (uint32_t)steps->whole[1][lane] | steps->fraction[1][lane];
+        const int32_t room = (up != 0) & (down != 0) ? most - (threshold ^ (threshold >> 31)) : 0;
+        const int32_t step = ns_max(steps->whole[0][lane] + 1, -steps->whole[1][lane]);
+        /* The factor outweighs any rounding. */
+        fewest = ns_min(fewest, (int32_t)(0.99f * (float)room / (float)step));
+    }
+    return fewest;
+}
+
+/* How many of the chunk's trials are sure to be calm. */
+NS_INLINE int32_t ns_calm_trials(const ns_chunk *chunk) {
     const ns_options *options = &chunk->config->options;
     const ns_state *state = &chunk->learner->state;
-    const ns_clock *clock = &state->clock;
-    bool calm = options->shape == NS_RECTANGLE && !ns_has(options, NS_HEEDS_PIVOTS) &&
-                ns_code_width(options) == 32;
-    if ((chunk->task & NS_COUNT) != 0) {
-        calm = calm && clock->counted + chunk->count <= ns_largest_count(options);
+    int32_t count = chunk->count;
+    if (options->shape != NS_RECTANGLE || ns_has(options, NS_HEEDS_PIVOTS) ||
+        ns_code_width(options) < 32 || ns_calibrating(state)) {
+        return 0;
     }
-    if ((chunk->task & NS_LEARN) != 0) {
-        for (uint8_t slot = 0; slot < ns_threshold_count(options); slot++) {
-            calm = calm && (!ns_learns(options, clock, slot) ||
-                            ns_steps_are_calm(options, chunk->learner, slot, chunk->count));
+    if ((chunk->task & NS_COUNT) != 0) {
+        count = ns_min(count, ns_largest_count(options) - state->clock.counted);
+    }
+    for (uint8_t slot = 0; ns_ticks(chunk) && slot < ns_threshold_count(options); slot++) {
+        if (ns_learns(options, &state->clock, slot)) {
+            count = ns_min(count, ns_calm_steps(options, chunk->learner, slot));
         }
     }
-    return calm && !ns_calibrating(state);
+    return count;
 }
 
 /* The trial index must not reach INT32_MAX. */
 NS_INLINE void ns_run_chunk(ns_chunk chunk, ns_passes *passes) {
     ns_learner *learner = chunk.learner;
     const ns_clock *clock = &learner->state.clock;
-    const bool ticks =
-        (chunk.task & NS_LEARN) != 0 && chunk.config->options.role != NS_BAYES_CENTRE;
+    const bool ticks = ns_ticks(&chunk);
     for (int32_t left = chunk.count; left > 0; left -= chunk.count) {
         if (ticks && clock->trial >= learner->pace.until) {
             ns_next_pace(passes, chunk.config, learner);
         }
         chunk.count = ticks ? ns_min(left, learner->pace.until - clock->trial) : left;
-        if (ns_is_calm(&chunk)) {
+        const int32_t calm = ns_calm_trials(&chunk);
+        if (calm >= ns_min(chunk.count, NS_FEWEST_CALM)) {
+            chunk.count = calm;
             ns_run_calm(&chunk);
         } else {
             ns_run_carefully(&chunk);

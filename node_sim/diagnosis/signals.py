@@ -7,7 +7,6 @@ again up to a fixed budget, and from the final states.
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import accumulate
 
 import numpy as np
 from numpy.typing import NDArray
@@ -79,13 +78,13 @@ def observe_signals(plan: Plan, seed: int, states: Mapping[str, Words]) -> list[
 def _replay(plan: Plan, seed: int) -> dict[str, Words]:
     """Whole states [snapshot][word], spread over the stages that fit the budget."""
     budget = _REPLAY_STEPS // len(plan.setups)
-    stages = [stage for stage in plan.schedule if stage.instructions]
-    starts = accumulate((stage.trials for stage in stages), initial=0)
-    stages = [
-        stage._replace(trials=min(stage.trials, budget - start))
-        for stage, start in zip(stages, starts, strict=False)
-        if start < budget
-    ]
+    stages: list[Stage] = []
+    for stage in plan.schedule:
+        if budget <= 0:
+            break
+        if stage.instructions:
+            stages.append(stage._replace(trials=min(stage.trials, budget)))
+            budget -= stage.trials
     every = len(stages) // _SNAPSHOTS + 1
     schedule: list[Stage] = []
     for index, stage in enumerate(stages):

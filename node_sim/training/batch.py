@@ -135,14 +135,18 @@ def _compile(schedule: Schedule) -> tuple[Words, Words]:
     """The rows of ns_instruction and of ns_stage. Stages share the instructions that they can."""
     rows: list[tuple[int, ...]] = []
     places: dict[int, int] = {}
-    stages = np.empty((len(schedule), 5), np.int32)
-    for index, (instructions, trials, block) in enumerate(schedule):
+    # A long schedule repeats a few stages, as the very same objects.
+    identities = np.fromiter(map(id, schedule), np.uintp, len(schedule))
+    _, firsts, repeats = np.unique(identities, return_index=True, return_inverse=True)
+    stages = np.empty((len(firsts), 5), np.int32)
+    for index, first_use in enumerate(firsts):
+        instructions, trials, block = schedule[first_use]
         if id(instructions) not in places:
             places[id(instructions)] = len(rows)
             rows.extend(map(_row, instructions))
         first = places[id(instructions)]
         stages[index] = first, first + len(instructions), trials, block, not instructions
-    return np.array(rows, np.int32), stages
+    return np.array(rows, np.int32), stages[repeats]
 
 
 def _row(step: Run | Operate) -> tuple[int, ...]:
