@@ -29,6 +29,8 @@ set(NS_KEEP_SELECTS -fno-thread-jumps -fno-tree-pre -fno-tree-sink)
 function(ns_add_kernel name lanes)
   if(lanes GREATER 1 AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
     list(APPEND ARGN ${NS_KEEP_SELECTS})
+  elseif(lanes GREATER 1)
+    list(APPEND ARGN -Wno-pass-failed) # Clang leaves a few loops scalar, which is only slower.
   endif()
   ns_add_objects(ns_${name} csrc/batch/ns_kernel.c -DNS_KERNEL=ns_kernel_${name} -DNS_LANES=${lanes}
                  -O3 -fno-trapping-math

@@ -10,7 +10,7 @@ from node_sim.theory.allocation import local_false_alarm
 from node_sim.training.methods.learned import newton_gain
 from node_sim.training.methods.method import Method, growing
 from node_sim.training.schedule import CHECKPOINT, Run, Stage, operate_at, run_at
-from node_sim.training.teaching import Decay, Teaching
+from node_sim.training.teaching import UNTIL_TOLD, Decay, Teaching
 
 # Where each part ends, as a share of the trials.
 CALIBRATED, LOCAL, COUNTED = 0.1, 0.5, 0.65
@@ -21,7 +21,6 @@ LOCAL_GAIN, LOCAL_OFFSET = 1.0, 10
 FUSION_GAIN, FUSION_OFFSET = 2.0, 50
 # Only ties can set the rate here. Coarse weights tie often, and ignore the noise in the counts.
 WEIGHT_FRAC = 2
-_UNTIL_TOLD = 2**30  # more readings than calibration ever counts
 
 
 class Allocated(Method):
@@ -43,7 +42,7 @@ class Allocated(Method):
             Role.SIGMOID_SENSOR,
             step=Decay(gain, LOCAL_OFFSET, 1).unless(training.step),
             keeps_moving=training.step is None,
-            enough=_UNTIL_TOLD,
+            enough=UNTIL_TOLD,
             rate=local_false_alarm(self.scenario, name, training.allocation),
             start=self.scenario.nodes[name].start,
         )

@@ -13,11 +13,10 @@ from node_sim.training.schedule import (
     operate_at,
     run_at,
 )
-from node_sim.training.teaching import Decay, Teaching
+from node_sim.training.teaching import UNTIL_TOLD, Decay, Teaching
 
 STEP = Decay(1.0, power=0.5)
 WINDOW = Decay(2.25, power=0.5)
-_UNTIL_TOLD = 2**30  # more readings than calibration ever counts
 
 
 class Sequential(Method):
@@ -30,7 +29,7 @@ class Sequential(Method):
             Feature.LEANS if training.window and training.window.lean else Feature(0),
             STEP.unless(training.step),
             WINDOW.unless(training.window),
-            enough=_UNTIL_TOLD,
+            enough=UNTIL_TOLD,
             start=node.start,
         )
 
