@@ -87,7 +87,7 @@ NS_INLINE int32_t ns_calm_steps(const ns_options *options, const ns_learner *lea
         const int32_t threshold = learner->state.slots[slot].threshold[lane];
         const uint32_t up = (uint32_t)steps->whole[0][lane] | steps->fraction[0][lane];
         const uint32_t down = (uint32_t)steps->whole[1][lane] | steps->fraction[1][lane];
-        const int32_t room = (up != 0) & (down != 0) ? most - (threshold ^ (threshold >> 31)) : 0;
+        const int32_t room = ((up != 0) & (down != 0)) ? most - (threshold ^ (threshold >> 31)) : 0;
         const int32_t step = ns_max(steps->whole[0][lane] + 1, -steps->whole[1][lane]);
         /* The factor outweighs any rounding. */
         fewest = ns_min(fewest, (int32_t)(0.99f * (float)room / (float)step));
