@@ -13,6 +13,7 @@ from functools import cache
 import pytest
 
 import node_sim
+from node_host.boards.emulate import in_background
 from node_host.links.virtual import VirtualBoard
 
 SHORT = {
@@ -61,18 +62,6 @@ class Device:
         return self.meddle(self, data) if self.meddle else self.board.exchange(data)
 
 
-@contextmanager
-def background(work):
-    stop = threading.Event()
-    thread = threading.Thread(target=work, args=(stop,), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
-
-
 def relay(device, descriptor, stop):
     while not stop.is_set():
         data = b""
@@ -94,7 +83,7 @@ def on_socket(device):
 
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.settimeout(POLL_SECONDS)
-        with background(accept):
+        with in_background(accept):
             yield f"socket://127.0.0.1:{listener.getsockname()[1]}"
 
 
@@ -120,7 +109,7 @@ def on_pty(device, path, returns=False):
                 return
             time.sleep(0.2)
 
-    with background(plug_in):
+    with in_background(plug_in):
         plugged.wait()
         yield str(path)
 

@@ -14,6 +14,7 @@ from serial.tools.list_ports_common import ListPortInfo
 
 import node_host
 from node_host import LinkError, Wiring, connect
+from node_host.boards.emulate import in_background
 from node_host.core_version import core_version
 from node_host.links import ports
 from node_host.links.noise import Noise
@@ -26,7 +27,6 @@ from wires import (
     BOTH_ALGORITHMS,
     Device,
     Unplugged,
-    background,
     direct_digest,
     needs_ptys,
     on_pty,
@@ -228,7 +228,7 @@ def test_rfc2217():
                     reply = device.answer(b"".join(manager.filter(data)))
                     client.sendall(b"".join(manager.escape(reply)))
 
-    with socket.create_server(("127.0.0.1", 0)) as listener, background(terminal_server):
+    with socket.create_server(("127.0.0.1", 0)) as listener, in_background(terminal_server):
         listener.settimeout(10)
         train("tandem", {"A": f"rfc2217://127.0.0.1:{listener.getsockname()[1]}"})
 
