@@ -12,8 +12,8 @@ from .scenario import Scenario as Scenario
 from .scenario import load as load
 from .studies.optimize import Optimization as Optimization
 from .studies.optimize import optimize as optimize
-from .studies.sweep import Sweep as Sweep
 from .studies.sweep import sweep as sweep
+from .studies.sweep_result import Sweep as Sweep
 from .studies.verify import verify as verify
 
 __version__: str

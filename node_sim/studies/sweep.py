@@ -1,295 +1,40 @@
-"""`sweep`: every combination of some settings on the same observations, and what it recommends."""
+"""`sweep`: every combination of some settings on the same observations."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
-from itertools import islice, takewhile, tee
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import lru_cache
+from itertools import islice, tee
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from node_sim.diagnosis import Finding
-from node_sim.diagnosis.loss import SCORE_NAMES
 from node_sim.errors import InputError
 from node_sim.limits import MAX_SWEEP_RUNS
 from node_sim.nodes.engines import AnyEngine, scenario_for
-from node_sim.nodes.update_rule import UpdateRule, name_of, names_a_rule
+from node_sim.nodes.update_rule import UpdateRule, name_of
 from node_sim.results.cell import Cell
-from node_sim.results.loss import RATE_SHARE, check_tolerance
-from node_sim.results.optimum import aim_of
-from node_sim.results.paths import threshold_path
+from node_sim.results.loss import check_tolerance
 from node_sim.running import ScenarioLike, as_scenario, seed_range
 from node_sim.scenario import Scenario
 from node_sim.scenario.grid import (
-    ROUNDING,
-    WORD_BITS,
     Grid,
     Vary,
     axes_of,
     is_arithmetic,
     is_converter_bits,
-    settings_text,
-    value_text,
 )
 from node_sim.studies.budget import Budgeting, Widening
 from node_sim.studies.measure import measure
 from node_sim.studies.predict import is_predictable, predict
 from node_sim.studies.reference import Reference
-from node_sim.studies.study import USED, Recommendation, Study, claim
+from node_sim.studies.study import claim
+from node_sim.studies.sweep_result import Sweep
 from node_sim.training.job import Lines, in_batch, steps_of
 from node_sim.training.plan import plan_training
 from node_sim.training.train import Advance, Backend, Progress, open_backend, share_counter
 
-if TYPE_CHECKING:
-    from node_sim.report.figures import Picture
-
 SEEDS = 200
 SLOW_SEEDS = 4  # for the mirror, and over lines
-_PATH_SEEDS = 16
 _PREDICTED_AT_ONCE = 128  # cells
 _BUDGET_WORK = 0.25  # of the cells' work, as a guess for the progress bar
-# Each value of such a key asks for another trade between false alarms and misses.
-_AIMS = ("training.false_alarm", "training.costs", "data.prior_h1")
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Sweep(Study):
-    """What `sweep` measured: a cell for each combination, the last key changing fastest."""
-
-    KIND = "sweep"
-
-    grid: Grid
-    engine: str
-    over_lines: bool
-
-    @cached_property
-    def recommendation(self) -> Recommendation:
-        """The cheapest arithmetic that holds in all its cells; if none is varied, the best cell."""
-        if keys := [key for key in self.keys if is_arithmetic(key)] + self.converter_keys:
-            return self._cheapest(keys)
-        return self._no_best() if self.aims else self._best()
-
-    @property
-    def converter_keys(self) -> list[str]:
-        return [key for key in self.keys if is_converter_bits(self.scenario, key)]
-
-    @property
-    def aims(self) -> list[str]:
-        """The varied keys that move the detector along its ROC."""
-        axes = self.grid.axes
-        return [key for key in axes if key.startswith(_AIMS) and len(axes[key]) > 1]
-
-    @cached_property
-    def fewest_bits(self) -> dict[str, int | None]:
-        """For each rounding mode, the word length from which on every cell is usable.
-
-        A shorter word may pass by luck, as when it loses every step and so never drifts.
-        """
-        return self._fewest_bits(lambda cell: cell.is_usable)
-
-    @cached_property
-    def predicted_bits(self) -> dict[str, int | None]:
-        """`fewest_bits` by the predicted losses. It is empty unless every cell has one."""
-        if not all(cell.prediction for cell in self.cells):
-            return {}
-        return self._fewest_bits(lambda c: bool(c.prediction and c.prediction.loss <= c.tolerance))
-
-    def _fewest_bits(self, holds: Callable[[Cell], bool]) -> dict[str, int | None]:
-        passes: dict[str, dict[int, bool]] = {}
-        for cell in self.cells if WORD_BITS in self.keys else ():
-            own, bits = passes.setdefault(cell.rounding, {}), cell.settings[WORD_BITS]
-            own[bits] = own.get(bits, True) and holds(cell)
-        return {
-            mode: min(takewhile(own.get, sorted(own, reverse=True)), default=None)
-            for mode, own in passes.items()
-        }
-
-    @property
-    def largest_parts(self) -> list[tuple[Cell, Finding]]:
-        """Each part that is the largest of some harmful loss, in its cell of most bits."""
-        found: dict[str, tuple[Cell, Finding]] = {}
-        notes = [(c, each) for c in self.cells for each in c.findings if each.kind == "budget"]
-        notes.sort(key=lambda note: (not note[1].nodes, -note[0].state_bits, note[0].worst.mean))
-        for cell, finding in notes:
-            assert cell.budget
-            found.setdefault(cell.budget.largest, (cell, finding))
-        return list(found.values())
-
-    @property
-    def scenario_file(self) -> tuple[str, Scenario]:
-        return USED, self.scenario
-
-    def name_of(self, cell: Cell) -> str:
-        return settings_text(cell.settings)
-
-    def pictures(self) -> "Iterator[Picture]":
-        from node_sim.report import study_plots as plots
-        from node_sim.report.study_budget import budget
-        from node_sim.report.study_layout import PlotLayout
-
-        layout = PlotLayout.of(self.grid.axes, self.cells)
-        if self.aims:
-            yield plots.roc(self.cells, self.aims)
-        if others := [key for key in self.keys if not is_arithmetic(key)]:
-            yield plots.scores(PlotLayout.of(self.grid.axes, self.cells, others))
-        yield plots.loss(layout, self.reference)
-        if self.cells[0].budget and (self.converter_keys or any(map(is_arithmetic, self.keys))):
-            yield budget(layout)
-        if any(map(is_arithmetic, self.keys)):
-            yield plots.state_bits(self.cells, self.recommended_cell)
-        yield plots.convergence(layout)
-        if len(self.grid.axes.get(ROUNDING, ())) > 1 and not names_a_rule(self.engine):
-            yield self._rounding_paths()
-        yield plots.heat_map(layout)
-
-    def _rounding_paths(self) -> "Picture":
-        """Each mode's thresholds, at the settings where the modes' losses differ most."""
-        from node_sim.report.run_paths import rounding_paths
-
-        groups: dict[str, list[Cell]] = {}
-        for cell in self.cells:
-            others = {key: value for key, value in cell.settings.items() if key != ROUNDING}
-            groups.setdefault(settings_text(others), []).append(cell)
-
-        def contrast(name: str) -> tuple[bool, float]:
-            cells = groups[name]
-            return any(c.within_tolerance for c in cells), np.ptp([c.worst.mean for c in cells])
-
-        name, paths = max(groups, key=contrast), {}
-        for cell in groups[name]:
-            plan = plan_training(self.scenario.with_settings(cell.settings))
-            paths[cell.rounding] = threshold_path(plan, self.seeds[:_PATH_SEEDS])
-        world = plan.scenario.at(plan.trials)
-        predictions = {cell.rounding: cell.prediction for cell in groups[name] if cell.prediction}
-        aim = None if world.is_recording else aim_of(world)
-        return rounding_paths(world, name, paths, aim, predictions)
-
-    def _cheapest(self, keys: list[str]) -> Recommendation:
-        def loss(cell: Cell) -> float:
-            return cell.worst.share
-
-        def price(cell: Cell) -> tuple[int, int, float]:
-            converter_bits = sum(cell.settings[key] or 32 for key in self.converter_keys)
-            return cell.state_bits, converter_bits, loss(cell)
-
-        groups: dict[str, list[Cell]] = {}
-        for cell in self.cells:
-            groups.setdefault(repr([cell.settings[key] for key in keys]), []).append(cell)
-        worst = [max(cells, key=loss) for cells in groups.values()]
-        holding = [cell for cell in worst if cell.is_usable]
-        passing = _not_by_luck(holding, worst, keys) or holding
-        cell = min(passing, key=price) if passing else min(worst, key=loss)
-        settings = {key: cell.settings[key] for key in keys}
-        reasons = [*self.evidence(cell), *self._cautions()]
-        if others := {key: value for key, value in cell.settings.items() if key not in keys}:
-            reasons.insert(1, f"That is in its worst cell, {settings_text(others)}.")
-        if not passing:
-            reasons.insert(0, f"The nearest is {settings_text(settings)}.")
-            if not (cell.within_tolerance or _fails(cell)):
-                reasons.append("Its mean is within the tolerance, so more seeds may settle it.")
-            headline = "Nothing here is sure to stay within the tolerance."
-            if cell.within_tolerance:
-                headline = "Nothing here that stays within the tolerance beats a fixed answer."
-            return Recommendation(None, cell, headline, reasons)
-        cheapest = f"At {cell.state_bits:,} bits of state, it is the cheapest here that holds"
-        if (lucky := min(holding, key=lambda each: each.state_bits)).state_bits < cell.state_bits:
-            cheapest += f", but for {self.name_of(lucky)}, where longer words fail"
-        cheapest += "."
-        return Recommendation(
-            settings, cell, f"Use {settings_text(settings)}.", [cheapest, *reasons]
-        )
-
-    def _best(self) -> Recommendation:
-        by_detections = all("pd" in cell.judged for cell in self.cells)
-
-        def badness(cell: Cell) -> tuple[float, float]:
-            if not by_detections:
-                return 0, cell.summary["cost"]["mean"]
-            excess = cell.summary["pf"]["mean"] / cell.false_alarm - 1 - RATE_SHARE
-            return max(excess, 0), -cell.summary["pd"]["mean"]
-
-        cell = min(self.cells, key=badness)
-        scores = (f"{SCORE_NAMES[name]} {cell.summary[name]['mean']:.5g}" for name in cell.judged)
-        reasons = [f"Its mean is {' at '.join(scores)}.", *self.evidence(cell), *self._cautions()]
-        if badness(cell)[0] or not cell.detects:
-            reasons.insert(0, f"The nearest is {self.name_of(cell)}.")
-            fault = "keeps to its false-alarm rate" if badness(cell)[0] else "beats a fixed answer"
-            return Recommendation(None, cell, f"Nothing here {fault}.", reasons)
-        headline = f"The best score is at {self.name_of(cell)}."
-        return Recommendation(cell.settings, cell, headline, reasons)
-
-    def _no_best(self) -> Recommendation:
-        cell = max(self.cells, key=lambda each: each.worst.share)
-        reasons = [
-            f"Each value of {self.aims[0]} trades false alarms against misses in its own way.",
-            f"The arithmetic costs most at {self.name_of(cell)}.",
-            *self.evidence(cell),
-            *self._cautions(),
-        ]
-        return Recommendation(None, cell, "These cells trace an ROC: choose your point.", reasons)
-
-    def _cautions(self) -> list[str]:
-        cautions = []
-        if self.scenario.is_recording:
-            cautions.append(
-                "Cells are scored on the test rows, so choosing by them flatters the score. "
-                "`optimize` chooses without them."
-            )
-        for key in filter(self._changes_nothing, self.keys):
-            cautions.append(f"{key} changed no score in any run.{self._why_not(key)}")
-        if skipped := self.grid.skipped:
-            cautions.append(
-                f"{len(skipped):,} impossible combinations were left out, such as "
-                f"{settings_text(skipped[0]['settings'])}: {skipped[0]['reason']}."
-            )
-        return cautions
-
-    def _changes_nothing(self, key: str) -> bool:
-        """Whether cells that differ only in this key always ended alike, seed for seed."""
-        firsts: dict[str, Cell] = {}
-        for cell in self.cells:
-            others = repr([value for name, value in cell.settings.items() if name != key])
-            scores = vars(firsts.setdefault(others, cell).scores)
-            if not all(np.array_equal(scores[n], own) for n, own in vars(cell.scores).items()):
-                return False
-        return len(firsts) < len(self.cells)
-
-    def _why_not(self, key: str) -> str:
-        if key == "training.trials" and self.scenario.training.schedule == "paper":
-            return " This schedule has its own length; vary training.cycles or training.passes."
-        if key.startswith("link.") and not self.over_lines:
-            return " A serial line's settings need --link sim, and cost only time."
-        return ""
-
-    @property
-    def command(self) -> str:
-        if not names_a_rule(self.engine):
-            return super().command
-        keys = {"seed": self.seeds.start, "seeds": len(self.seeds)}
-        given = keys | {"tolerance": self.given_tolerance, "reference": self.reference.settings}
-        arguments = ", ".join(f"{key}={value!r}" for key, value in given.items())
-        vary = {key: list(values) for key, values in self.grid.axes.items()}
-        return f'node_sim.sweep("{USED}", {vary}, {arguments}, engine=rule)  # the {self.engine}'
-
-    def _options(self) -> list[str]:
-        words = []
-        for key, values in self.grid.axes.items():
-            words += ["--vary", f"{key}={','.join(map(value_text, values))}"]
-        words += ["--seed", str(self.seeds.start), "--seeds", str(len(self.seeds))]
-        words += ["--engine", self.engine] * (self.engine != "core")
-        return words + ["--link", "sim"] * self.over_lines
-
-    def _entries(self) -> dict[str, Any]:
-        return {
-            "engine": self.engine,
-            **({"scored_on": "all the test rows together"} if self.scenario.is_recording else {}),
-            "vary": self.grid.axes,
-            "fewest_bits": self.fewest_bits,
-            **({"predicted_bits": self.predicted_bits} if self.predicted_bits else {}),
-            "skipped": self.grid.skipped,
-            "cells": [cell.to_dict() for cell in self.cells],
-        }
 
 
 def sweep(
@@ -419,21 +164,3 @@ def _measure(
                 for number, prediction in zip(group, predictions, strict=True):
                     cells[number] = replace(cells[number], prediction=prediction)
     return [cells[at] for at in sorted(cells)], [widenings[at] for at in sorted(cells)]
-
-
-def _fails(cell: Cell) -> bool:
-    return any(loss.mean > loss.limit for loss in cell.mean_losses)
-
-
-def _not_by_luck(holding: list[Cell], cells: list[Cell], keys: list[str]) -> list[Cell]:
-    """Those that hold, and whose arithmetic does not fail in a longer word."""
-    if WORD_BITS not in keys:
-        return holding
-
-    def family(cell: Cell) -> str:
-        return repr([cell.settings[key] for key in keys if key != WORD_BITS])
-
-    failing = [cell for cell in cells if _fails(cell)]
-    failing.sort(key=lambda cell: cell.settings[WORD_BITS])
-    longest = {family(cell): cell.settings[WORD_BITS] for cell in failing}
-    return [cell for cell in holding if cell.settings[WORD_BITS] > longest.get(family(cell), 0)]

@@ -32,7 +32,7 @@ from node_host.running import over_boards
 from node_sim.nodes.engines import Engine
 from node_sim.scenario import parse_setting
 from node_sim.scenario.grid import parse_vary
-from node_sim.studies.sweep import Sweep
+from node_sim.studies.sweep_result import Sweep
 
 
 def sweep(
