@@ -75,6 +75,7 @@ def draft_scenario(
     notes += _design_notes(design, len(readings))
     notes += _gap_notes(readings, labels)
     nodes = nodes_of(design)
+    notes += _describe_converters(nodes, readings, labels)
     scenario = Scenario.from_dict({"data": keys, "nodes": nodes})
     try:
         recording = load_recording(scenario)
@@ -215,6 +216,22 @@ def _design_before_test_rows(
         if not (seen := rows & test_rows(list(design.inputs))).any():
             return design
         rows &= ~seen
+
+
+def _describe_converters(
+    nodes: dict[str, dict[str, Any]], readings: dict[str, Floats], labels: Any
+) -> list[str]:
+    """Give an `adc` to the nodes that read raw counts. One log is taken to have one converter."""
+    bits = {name: guess.count_bits(name, x, labels == 1) for name, x in readings.items()}
+    if not (raw := [node for node in nodes.values() if bits[node["column"]]]):
+        return []
+    widest = max(filter(None, bits.values()))
+    for node in raw:
+        node["adc"] = {"bits": widest, "column_units": "counts"}
+    return [
+        f"Taken as raw counts of a {widest}-bit ADC, 0 to {2**widest - 1:,}: "
+        f"{some(node['column'] for node in raw)}. If they are not, change or delete their `adc`."
+    ]
 
 
 def _gap_notes(readings: dict[str, Floats], labels: Any) -> list[str]:

@@ -29,6 +29,10 @@ _CLOCKS = re.compile(
 _SENSOR_NAMES = re.compile(
     r"(entity|sensor|mote|node|device|channel)( ?(id|name))?|name|metric|variable|topic|field"
 )
+_RAW_NAMES = re.compile(r"\b(a\d+|(adc|raw|analog|ain)\d*|counts?)\b")
+_UNITS = re.compile(r"\b(pp[mb]|lu?x|m[vamg]|[hk]?pa|mbar|cm|k?hz|rpm|db|k?w|[uμ]g|deg)\b|[%°]")
+_CONVERTER_BITS = (10, 12)
+_STRAY_COUNTS = 0.005  # of a class: error codes, and lines that a serial port garbled
 _VALUES = re.compile(r"state|value|val|reading|measurement")
 
 
@@ -59,6 +63,23 @@ def is_sensor(readings: Floats, files: int) -> bool:
     moves = [np.count_nonzero(quarter) for quarter in np.array_split(steps, 4)]
     is_steady = min(moves) >= max(moves) / 3
     return bool(on > 0 and not (is_steady and on >= 10 and back <= min(files + 2, on / 30)))
+
+
+def count_bits(name: str, readings: Floats, events: Flags) -> int | None:
+    """The bits of the converter, if a column seems to hold its raw counts.
+
+    Small whole numbers are more often switches, degrees or per cents, unless their name tells.
+    """
+    heard = ~np.isnan(readings)
+    is_count = (readings >= 0) & (readings < 2 ** _CONVERTER_BITS[-1]) & (readings % 1 == 0)
+    for rows in (heard & events, heard & ~events):
+        if np.count_nonzero(rows & ~is_count) > _STRAY_COUNTS * np.count_nonzero(rows):
+            return None
+    top = readings[is_count].max(initial=0)
+    is_raw = top > 1 and _RAW_NAMES.search(_words(name))
+    if not is_raw and (top <= 100 or _UNITS.search(fold(name).replace("_", " "))):
+        return None
+    return next(bits for bits in _CONVERTER_BITS if top < 2**bits)
 
 
 def long_form(layout: LogLayout, label: str | None) -> dict[str, Any] | None:

@@ -276,3 +276,26 @@ def test_files_of_each_label_as_a_shell_or_windows_leaves_them(write, tmp_path, 
     recording = load_recording(load(next(tmp_path.glob("*.toml"))))
     labels = np.append(recording.train.labels, recording.tests[0].labels)
     assert np.bincount(labels).tolist() == [1000, 500]
+
+
+COUNTS = (400 + 20 * GAS).round().astype(int)
+
+
+@pytest.mark.parametrize(
+    ("name", "readings", "bits"),
+    [
+        ("gas", COUNTS, 10),
+        ("gas", 4 * COUNTS, 12),
+        ("gas", np.where(np.arange(1500) == 7, -1, COUNTS), 10),
+        ("A0", COUNTS // 8, 10),
+        ("temp", COUNTS // 8, None),
+        ("co2_ppm", COUNTS, None),
+        ("gas", COUNTS + 0.5, None),
+        ("gas", COUNTS + 4000 * EVENT, None),
+    ],
+)
+def test_raw_counts_are_given_their_converter(name, readings, bits, write, tmp_path):
+    scenario, draft = drafted(write(text(**{name: readings}, y=EVENT)), tmp_path)
+    adc = scenario.nodes[name].adc
+    assert (adc and (adc.bits, adc.column_units)) == (bits and (bits, "counts"))
+    assert any("raw counts" in note for note in draft.notes) == bool(bits)
