@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -37,6 +38,7 @@ class Verdict:
     reasons: list[str]  # why the result is not sound
     remedy: str
     notes: list[str]  # lesser faults, such as those of a few seeds
+    grounds: list[str]  # why it is sound
 
     @property
     def sound(self) -> bool:
@@ -48,7 +50,7 @@ class Verdict:
 
     @property
     def lines(self) -> list[str]:
-        return [*self.reasons, *filter(None, [self.remedy]), *self.notes]
+        return [*self.reasons, *filter(None, [self.remedy]), *self.grounds, *self.notes]
 
     def to_dict(self) -> dict[str, Any]:
         return {"sound": self.sound, **vars(self)}
@@ -93,15 +95,15 @@ class Criteria:
             seeds = fault.shows_in(scores)
             if not seeds.any() or (fault.score and stuck.all()):
                 continue
-            sentence = f"The network {fault.claim}"
+            counts = seeds.mean() >= fault.common or fault.shows_in(mean)
+            sentence = f"{'The' if counts else 'Now and then the'} network {fault.claim}"
             if count > 1:
                 sentence += f" in {seeds.sum():,} of {count:,} seeds ({100 * seeds.mean():.3g}%)"
             if fault.score:
                 own = getattr(scores, fault.score)[seeds].mean()
                 sentence += f": its own {SCORE_NAMES[fault.score]} is {own:.4g}"
-            counts = seeds.mean() >= fault.common or fault.shows_in(mean)
             (reasons if counts else notes).append(sentence + ".")
-        if self._by_detections and not reasons and self._misses_rate(count)(mean):
+        if self._by_detections and not reasons and mean.pf > self._most_rate(count):
             target = self.scenario.training.false_alarm
             reasons.append(f"The mean P_F, {mean.pf:.4g}, misses the false-alarm rate {target:g}.")
         harmful = [loss for loss in diagnosis.losses or () if loss.is_harmful]
@@ -111,7 +113,20 @@ class Criteria:
         remedy = self._remedy(diagnosis, bool(harmful)) if reasons else ""
         if cautions := (self.recording or {}).get("cautions", []):
             remedy = f"{remedy} Fill in the readings that the skipped rows lack.".strip()
-        return Verdict([*reasons, *cautions], remedy, notes)
+        grounds = [] if reasons or cautions else list(self._grounds(mean, count))
+        return Verdict([*reasons, *cautions], remedy, notes, grounds)
+
+    def _grounds(self, mean: Scores, seeds: int) -> Iterator[str]:
+        name, own = SCORE_NAMES[self._sought], f"Its {'mean ' * (seeds > 1)}"
+        marks = " and ".join(f"{value:.3g} for {mark}" for mark, value, _ in self._marks)
+        yield f"{own}{name} is {getattr(mean, self._sought):.3g}, against {marks}."
+        target = self.scenario.training.false_alarm
+        if self._by_detections and mean.pf > 1.02 * target:
+            yield (
+                f"{own}P_F, {mean.pf:.3g}, is above the target of {target:g}. But a rate that is "
+                f"learned from {self._counted_trials:,} trials varies by chance, and up to "
+                f"{self._most_rate(seeds):.3g} passes."
+            )
 
     @property
     def _by_detections(self) -> bool:
@@ -127,34 +142,47 @@ class Criteria:
         yield _Fault(f"always alarms{rows}", always_alarms, common=_COMMON_IF_STUCK)
         if self._by_detections:
             claim = f"misses its false-alarm rate of {self.scenario.training.false_alarm:g}"
-            yield _Fault(claim, self._misses_rate(1), "pf")
+            yield _Fault(claim, lambda scores: scores.pf > self._most_rate(1), "pf")
+        for verb, mark in zip(("loses to", "is far from"), self._marks, strict=False):
+            yield self._behind(verb, *mark)
+
+    @cached_property
+    def _marks(self) -> list[tuple[str, float, float]]:
+        """The simplest rival, and then the aim: each one's name, its score, and the gap allowed."""
         rival, value, slight = self._best_baseline() if self.recording else self._best_sensor()
-        margin = max(default_tolerance(self._sought, value), slight)
-        yield self._behind(f"loses to {rival}", value, margin)
+        marks = [(rival, value, max(default_tolerance(self._sought, value), slight))]
         published = self._by_detections and self.scenario.training.allocation != "learned"
         if self.optimum and not (self.recording and published):
             aim, value = self._aim(self.optimum)
             margin = _FAR_RISK * value
             if self._by_detections:
                 margin = min(_FAR_DETECTIONS * value, _FAR_MISSES * (1 - value))
-            yield self._behind(f"is far from {aim}", value, margin + self._slight(self.optimum))
+            marks.append((aim, value, margin + self._slight(self.optimum)))
+        return marks
 
-    def _behind(self, claim: str, value: float, margin: float) -> _Fault:
+    def _behind(self, verb: str, mark: str, value: float, margin: float) -> _Fault:
         name, sign = self._sought, judged_scores(self.scenario)[self._sought]
         return _Fault(
-            f"{claim} ({SCORE_NAMES[name]} {value:.4g})",
+            f"{verb} {mark} ({SCORE_NAMES[name]} {value:.4g})",
             lambda scores: sign * (getattr(scores, name) - value) > margin,
             name,
         )
 
-    def _misses_rate(self, seeds: int) -> Callable[[Scores], Any]:
+    @property
+    def _counted_trials(self) -> int:
+        """Those that a rate is learned from. A row that comes round again tells nothing new."""
+        rows = self.recording["train"]["rows"] if self.recording else MAX_TRIALS
+        return min(self.trials, self.scenario.training.memory or MAX_TRIALS, rows)
+
+    def _most_rate(self, seeds: int) -> float:
         """A rate is learned, and on a recording also scored, by counting. So it has some noise."""
         target = self.scenario.training.false_alarm
-        variance = 1 / (seeds * self.trials * (1 - self.scenario.data.prior_h1))
-        if self.recording:
-            variance += 1 / max(sum(part[0]["tn"] for part in self.recording["baselines"]), 1)
-        noise = min(3 * math.sqrt(variance / target), _MOST_RATE_NOISE)
-        return lambda scores: scores.pf > (1 + RATE_SHARE + noise) * target
+        variance = 1 / (seeds * self._counted_trials * (1 - self.scenario.data.prior_h1))
+        if self.recording:  # all the seeds share its rows
+            quiet = max(sum(part[0]["tn"] for part in self.recording["baselines"]), 1)
+            rows = sum(part["rows"] for part in self.recording["test"])
+            variance = (1 + rows / self._counted_trials) / quiet
+        return (1 + RATE_SHARE + min(3 * math.sqrt(variance / target), _MOST_RATE_NOISE)) * target
 
     @property
     def _scale(self) -> float:

@@ -173,3 +173,18 @@ def test_a_recording_is_judged_by_its_best_sensor_and_its_skipped_rows(tmp_path)
     assert "loses to sensor 'A' alone" in verdict(rows, -1)
     spoilt = verdict([*rows, *["nan,0,1"] * 600], 1)
     assert "not sound" in spoilt and "skipped" in spoilt
+
+
+def test_a_sound_verdict_says_what_it_was_held_to_and_why_a_high_rate_passes():
+    against, rate = scoring("fusion8-paper", (0.117, 0.77)).verdict.grounds
+    assert f"{norm.sf(norm.isf(0.1) - 1):.3g} for sensor" in against and '"paper"' in against
+    most = 0.11 + 3 * np.sqrt(0.1 / 750)
+    assert "P_F, 0.117" in rate and "1,500 trials" in rate and f"up to {most:.3g}" in rate
+    assert len(scoring("fusion8-paper", (0.099, 0.77)).verdict.grounds) == 1
+
+
+def test_a_rate_is_only_as_sure_as_the_trials_that_are_remembered():
+    long = load("fusion8", {"training.trials": 30_000})
+    assert not scoring(long, (0.13, 0.86)).verdict.sound
+    verdict = scoring(long.with_settings({"training.memory": 1000}), (0.13, 0.86)).verdict
+    assert verdict.sound and "1,000 trials" in str(verdict)
