@@ -11,6 +11,7 @@ from node_sim.report.recorded import recorded_passage
 from node_sim.report.tables import Passage, TextTable, rule_passage, score_columns
 from node_sim.results import ResultData
 from node_sim.results.loss import judged_scores
+from node_sim.scenario import Scenario
 
 _TRAFFIC = {
     "bytes_to_node": "Bytes out",
@@ -25,7 +26,16 @@ _MOST_LINKS = 40
 def headline(result: ResultData) -> str:
     seeds = result.seeds
     which = f"seeds {seeds[0]} to {seeds[-1]}" if len(seeds) > 1 else f"seed {seeds[0]}"
-    return f"{result.trials:,} trials, {which}, {result.engine} engine"
+    words = "" if result.engine == "float" else f", {arithmetic_words(result.scenario)}"
+    return f"{result.trials:,} trials, {which}, {result.engine} engine{words}"
+
+
+def arithmetic_words(scenario: Scenario) -> str:
+    arithmetic = scenario.arithmetic
+    words = f"{arithmetic.word_bits}-bit words, {arithmetic.rounding} rounding"
+    given = {*arithmetic.model_fields_set} - {"word_bits", "rounding", "overflow"}
+    has_others = given or any(node.arithmetic for node in scenario.nodes.values())
+    return words + ", with some formats of their own" * bool(has_others)
 
 
 def optimum_name(result: ResultData) -> str:

@@ -23,7 +23,7 @@ from node_sim.report.figures import (
     log_if_wide,
     series_style,
 )
-from node_sim.report.run_account import optimum_name
+from node_sim.report.run_account import headline, optimum_name
 from node_sim.results import History, ResultData
 from node_sim.results.loss import judged_scores
 from node_sim.results.optimum import aim_of
@@ -46,6 +46,7 @@ class PathPlots:
     def __init__(self, result: ResultData, history: History, sensors: RulePath) -> None:
         scenario = self._scenario = result.scenario
         self._result, self._sensors, self._seeds = result, sensors, len(history.scores.pe)
+        self._title = f"{label(scenario.name)}: {headline(result)}"
         athans = scenario.training.algorithm == "athans"
         self._by_cycle = athans and scenario.training.schedule == "paper"
         self._log = not (self._by_cycle or scenario.timeline)
@@ -89,7 +90,7 @@ class PathPlots:
                 self._node(axes, exact, name, aim and aim[1])
             handles = [*_band_key(self._seeds), *_aim_key(aim)]
             handles += [Line2D([], [], color=MUTED, label=_EXACT, **_CROSSES)] * bool(self._exact)
-            figure.legend(handles=handles, loc="outside upper center", ncols=4)
+            figure.legend(handles=handles, loc="outside upper center", ncols=4, title=self._title)
         return figure
 
     def _node(self, axes: Axes, exact: Axes, name: str, aim: Rule | None) -> None:
@@ -125,6 +126,7 @@ class PathPlots:
         )
         places = self._marks + 1 if self._by_cycle else self._trials
         with draw("scores", caption, (9, 3.4)) as figure:
+            figure.suptitle(self._title, size="medium")
             panels = figure.subplots(1, len(names), squeeze=False)[0]
             for axes, key in zip(panels, names, strict=True):
                 against_trials(axes, places, log=self._log)
@@ -191,6 +193,7 @@ def rounding_paths(
 ) -> Picture:
     """The first sensor's threshold, and the last one's for inputs that are all 0 or all 1."""
     caption = f"Thresholds under each rounding mode{where and ', at '}{where}."
+    title = f"{label(scenario.name)}, in {scenario.arithmetic.word_bits}-bit words"
     first, last = scenario.sensors[0], scenario.sensors[-1]
     shown = dict.fromkeys(
         [(first, 0), (last, 0), (last, 2 ** len(scenario.nodes[last].inputs) - 1)]
@@ -210,7 +213,7 @@ def rounding_paths(
         if predictions:
             handles.append(Line2D([], [], color=INK, label="predicted", **PREDICTED))
             figure.caption += " A ring marks where theory has a drift begin, and a cross a stall."
-        figure.legend(handles=handles, loc="outside upper center", ncols=5)
+        figure.legend(handles=handles, loc="outside upper center", ncols=5, title=title)
     return figure
 
 

@@ -1,19 +1,20 @@
 """The loss budget as stacked bars."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from node_sim.report.figures import COLOURS, DASHED, INK, Picture, draw, label, use_log_scale
-from node_sim.report.study_layout import PlotLayout, name_ticks
+from node_sim.report.study_layout import FOOT, PlotLayout, name_ticks, share_of_limit
 from node_sim.results.budget import PART_NAMES
 from node_sim.results.cell import Cell
 from node_sim.scenario.grid import short_key, value_text
 
 _MOST_PANELS = 6
-_FOOT = 0.1  # of the limit, where a bar begins
-_LEAST_LIMIT = 1e-6  # to draw by, where no loss is allowed
+_SLIGHT: dict[str, Any] = {"marker": "o", "linestyle": "", "color": INK, "clip_on": False}
 _CAPTION = (
     "What causes each loss. The top of a bar is the mean loss on a logarithmic scale, and the bar "
     "is divided in proportion to the parts. A part that gains is left out."
@@ -39,18 +40,15 @@ def budget(layout: PlotLayout) -> Picture:
             if layout.series_key:
                 axes.set_title(label(f"{short_key(layout.series_key)} = {name}"), y=1)
         use_log_scale(axes.yaxis)
-        axes.set_ylim(_FOOT, 2 * max(1, *map(_height, layout.cells)))
+        axes.set_ylim(FOOT, 2 * max(1, *map(share_of_limit, layout.cells)))
         name_ticks(axes.xaxis, list(map(value_text, layout.xs)), columns)
         parts = [
             Patch(color=c, label=n) for c, n in zip(COLOURS, PART_NAMES.values(), strict=False)
         ]
         limit = Line2D([], [], color=INK, label="limit", **DASHED)
-        figure.legend(handles=[*parts, limit], loc="upper center", ncols=4)
+        slight = Line2D([], [], label="no loss to speak of", **_SLIGHT)
+        figure.legend(handles=[*parts, slight, limit], loc="upper center", ncols=5)
     return figure
-
-
-def _height(cell: Cell) -> float:
-    return max(cell.worst.mean / (cell.worst.limit or _LEAST_LIMIT), _FOOT)
 
 
 def _stack(axes: Axes, cells: dict[int, Cell]) -> None:
@@ -61,8 +59,10 @@ def _stack(axes: Axes, cells: dict[int, Cell]) -> None:
         return
     parts = np.array([[0, *c.budget.parts.values()] for c in cells.values() if c.budget]).clip(0)
     shares = parts.cumsum(1).T / np.maximum(parts.sum(1), 1e-300)
-    levels = _FOOT * (np.array([_height(cell) for cell in cells.values()]) / _FOOT) ** shares
-    levels = np.insert(levels, range(1, len(cells)), _FOOT, axis=1)  # the gaps
+    heights = np.array([share_of_limit(cell) for cell in cells.values()]) / FOOT
+    slight = np.array(list(cells))[heights < 1.1]  # a bar that low would not show
+    axes.plot(slight, np.full(len(slight), FOOT), **_SLIGHT)
+    levels = np.insert(FOOT * heights**shares, range(1, len(cells)), FOOT, axis=1)  # the gaps
     edges = np.add.outer(list(cells), [-0.4, 0.4]).ravel()
     for low, high, colour in zip(levels, levels[1:], COLOURS, strict=False):
         axes.stairs(high, edges, baseline=low, fill=True, color=colour, linewidth=0)

@@ -11,6 +11,8 @@ from node_sim.report.figures import label, use_log_scale
 from node_sim.results.cell import Cell
 from node_sim.scenario.grid import ROUNDING, WORD_BITS, short_key, value_text
 
+FOOT = 0.01  # of the limit: smaller losses, and gains, are drawn here
+LEAST_LIMIT = 1e-6  # to draw by, where no loss is allowed
 _MOST_TICKS = 24
 
 
@@ -68,6 +70,10 @@ class PlotLayout:
         elif all(isinstance(x, int) for x in self.xs):
             axes.xaxis.set_major_locator(MaxNLocator(14, integer=True, steps=[1, 2, 4, 5, 10]))
         return self.xs
+
+
+def share_of_limit(cell: Cell) -> float:
+    return max(cell.worst.mean / (cell.worst.limit or LEAST_LIMIT), FOOT)
 
 
 def _is_numeric(values: list[Any]) -> bool:

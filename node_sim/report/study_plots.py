@@ -27,14 +27,12 @@ from node_sim.report.figures import (
     series_style,
     use_log_scale,
 )
-from node_sim.report.study_layout import PlotLayout, name_ticks
+from node_sim.report.study_layout import FOOT, LEAST_LIMIT, PlotLayout, name_ticks, share_of_limit
 from node_sim.results.cell import Band, Cell, total_sizes
 from node_sim.results.loss import reach_of
 from node_sim.scenario.grid import settings_text, short_key, value_text
 
 _MOST_SERIES, _MOST_PANELS, _MOST_WRITTEN_CELLS = 14, 6, 200
-_FOOT = 0.01  # of the limit: smaller losses, and gains, are drawn here
-_LEAST_LIMIT = 1e-6  # to draw by, where no loss is allowed
 _MARGINS = {"left": 0.095, "right": 0.78, "bottom": 0.13, "top": 0.96, "wspace": 0.4}
 _LIMIT: dict[str, Any] = {"marker": "_", **DASHED}
 _RING: dict[str, Any] = {
@@ -116,7 +114,7 @@ def _predicted(cell: Cell, score: str) -> float | None:
     """Theory gives the loss in the score that training seeks."""
     if cell.prediction is None or score != next(iter(cell.judged)):
         return None
-    return max(cell.prediction.loss, _FOOT * (cell.tolerance or _LEAST_LIMIT))
+    return max(cell.prediction.loss, FOOT * (cell.tolerance or LEAST_LIMIT))
 
 
 def state_bits(
@@ -138,7 +136,7 @@ def state_bits(
             style = series_style(mode)
             if dots := [(bits, lost) for own, bits, lost in tried if own == mode]:
                 bits, losses = np.transpose(dots)
-                shares = np.maximum(losses / max(cells[0].tolerance, _LEAST_LIMIT), _FOOT)
+                shares = np.maximum(losses / max(cells[0].tolerance, LEAST_LIMIT), FOOT)
                 style.update(linestyle="", alpha=0.45, markersize=3)
                 axes.plot(bits, shares, **style)
             elif not tried and (own := [cell for cell in cells if cell.rounding == mode]):
@@ -147,7 +145,7 @@ def state_bits(
         if tried:
             plot(cells, color=INK, marker="o", label="front, fresh seeds")
         if chosen:
-            axes.plot(chosen.state_bits, _share(chosen), "o", **_RING)
+            axes.plot(chosen.state_bits, share_of_limit(chosen), "o", **_RING)
         axes.axhline(1, color=INK, label="limit", **DASHED)
         use_log_scale(axes.yaxis)
         axes.set(xlabel="bits of state, in all nodes together", ylabel="mean loss / its limit")
@@ -166,9 +164,9 @@ def board_front(cells: Sequence[Cell], chosen: Cell | None, board: str) -> Pictu
             for mode in MODES:
                 if own := [at for at, cell in enumerate(cells) if cell.rounding == mode]:
                     style = series_style(mode) | {"linestyle": ""}
-                    axes.plot(xs[own], [_share(cells[at]) for at in own], **style)
+                    axes.plot(xs[own], [share_of_limit(cells[at]) for at in own], **style)
             if chosen:
-                axes.plot(xs[cells.index(chosen)], _share(chosen), "o", **_RING)
+                axes.plot(xs[cells.index(chosen)], share_of_limit(chosen), "o", **_RING)
             axes.axhline(1, color=INK, label="limit", **DASHED)
             axes.locator_params("x", nbins=3)
             axes.set(xlabel=name)
@@ -188,7 +186,8 @@ def convergence(layout: PlotLayout) -> Picture:
     places = _thinned(list(range(len(layout.xs))), _MOST_SERIES)
     shades = colormaps["viridis"](np.linspace(0.9, 0, len(places)))
     colours = dict(zip(places, shades, strict=True))
-    is_excess = names != ["pd", "pf"] and all(cell.optimum for cell in layout.cells)
+    steady = not any(cell.changed_at for cell in layout.cells)  # the optimum is the last world's
+    is_excess = steady and names != ["pd", "pf"] and all(cell.optimum for cell in layout.cells)
     trials = sorted(trial for cell in layout.cells for trial in cell.band.trials)
     with draw("convergence", caption + layout.note, (9, height), auto_layout=False) as figure:
         margins = {"left": 0.095, "right": 0.84, "bottom": 0.5 / height, "top": 1 - 0.3 / height}
@@ -200,7 +199,7 @@ def convergence(layout: PlotLayout) -> Picture:
                 first = firsts.get(score)
                 axes = figure.add_subplot(grid[row, column], sharex=first, sharey=first)
                 if firsts.setdefault(score, axes) is axes:
-                    against_trials(axes, trials)
+                    against_trials(axes, trials, log=steady)
                     if is_excess or score == "pf":
                         use_log_scale(axes.yaxis)
                 drawn = [(cells[at], colours[at]) for at in places if at in cells]
@@ -228,7 +227,7 @@ def _bands(axes: Axes, drawn: list[tuple[Cell, Any]], score: str, is_excess: boo
         """The trials, and each quantile."""
         values = band.quantiles[score] - (cell.optimum[score] if is_excess and cell.optimum else 0)
         if axes.get_yscale() == "log":
-            values = np.maximum(values, _FOOT * max(cell.limits.get(score, 0), _LEAST_LIMIT))
+            values = np.maximum(values, FOOT * max(cell.limits.get(score, 0), LEAST_LIMIT))
         return np.maximum(band.trials, 1), *values
 
     for cell, colour in drawn:
@@ -248,7 +247,7 @@ def heat_map(layout: PlotLayout) -> Picture:
     with draw("heat-map", caption + layout.note, (9, height), auto_layout=False) as figure:
         axes = figure.add_axes((0.14, bottom, 0.74, tall))
         for row, cells in enumerate(layout.series.values()):
-            shares[row, list(cells)] = list(map(_share, cells.values()))
+            shares[row, list(cells)] = list(map(share_of_limit, cells.values()))
             for place, cell in cells.items() if is_written else ():
                 mean = cell.worst.mean
                 axes.text(
@@ -262,7 +261,7 @@ def heat_map(layout: PlotLayout) -> Picture:
                     weight="bold" if cell.within_tolerance else "normal",
                 )
         # The limit lies at the middle of the scale, where blue turns to orange.
-        norm = LogNorm(_FOOT, 1 / _FOOT, clip=True)
+        norm = LogNorm(FOOT, 1 / FOOT, clip=True)
         image = axes.imshow(shares, "RdYlBu_r", norm, aspect="auto", interpolation="none")
         axes.grid(False)
         axes.set(xlabel=layout.x_name, ylabel=label(short_key(layout.series_key or "")))
@@ -292,14 +291,9 @@ def _drawn(loss: Loss | None) -> list[float]:
     """The bottom, the mean, the top and the limit, as a logarithmic axis can show them."""
     if loss is None:
         return [np.nan] * 4
-    limit = loss.limit or _LEAST_LIMIT
+    limit = loss.limit or LEAST_LIMIT
     values = loss.mean - (loss.reach or 0), loss.mean, loss.top
-    return [*(max(value, _FOOT * limit) for value in values), limit]
-
-
-def _share(cell: Cell) -> float:
-    _, mean, _, limit = _drawn(cell.worst)
-    return mean / limit
+    return [*(max(value, FOOT * limit) for value in values), limit]
 
 
 def _plotted(layout: PlotLayout) -> list[str]:

@@ -19,17 +19,18 @@ def cell_table(cells: Sequence[Cell], chosen: Cell | None, by_signal: bool) -> T
     ]
     blank = {key: "" for own in settings for key in own}
     judged = list(dict.fromkeys(name for cell in cells for name in cell.judged))
+    changes = any(cell.changed_at for cell in cells)
     rows = [
-        blank | own | _figures(cell, judged, cell is chosen and cell.is_usable)
+        blank | own | _figures(cell, judged, cell is chosen and cell.is_usable, changes)
         for own, cell in zip(settings, cells, strict=True)
     ]
     return TextTable(list(rows[0]), [list(row.values()) for row in rows], len(blank))
 
 
 def facts(cell: Cell) -> list[tuple[str, str]]:
-    figures = _figures(cell, list(cell.judged), False)
+    figures = _figures(cell, list(cell.judged), False, bool(cell.changed_at))
     names = {"State bits": "Bits of state", "RAM": "Bytes of RAM", "Flash": "Bytes of flash"}
-    names["Cycles"] = "Cycles for a trial"
+    names |= {"Cycles": "Cycles for a trial", "Recovers": "Trials to recover"}
     names |= {SCORE_NAMES[name]: f"Mean {SCORE_NAMES[name]}" for name in cell.judged}
     names |= {"Loss": "Mean loss", "Converges": "Trials to converge", "Never": "Never converge"}
     return [(name, figures[key]) for key, name in names.items() if key in figures]
@@ -53,8 +54,9 @@ def _rate(value: float) -> str:
     return f"{value:.2e}" if 0 < value < 0.001 else f"{value:.5f}"
 
 
-def _figures(cell: Cell, judged: list[str], is_chosen: bool) -> dict[str, str]:
-    summary, loss, trials = cell.summary, cell.summary["loss"], cell.trials_to_converge
+def _figures(cell: Cell, judged: list[str], is_chosen: bool, changes: bool) -> dict[str, str]:
+    summary, loss = cell.summary, cell.summary["loss"]
+    trials = (cell.trials_to_converge or 0) - cell.changed_at
     figures = {"State bits": f"{cell.state_bits:,}"}
     if cell.sizes:
         ram, flash, cycles = total_sizes(cell.sizes)
@@ -73,7 +75,7 @@ def _figures(cell: Cell, judged: list[str], is_chosen: bool) -> dict[str, str]:
         "Limit": f"{cell.worst.limit:.2g}",
         "95% below": f"{loss['p95']:+z.5f}",
         "Holds": "best" if is_chosen else "yes" if cell.within_tolerance else "no",
-        "Converges": f"{trials:,.0f}" if trials else "-",
+        "Recovers" if changes else "Converges": f"{trials:,.0f}" if trials > 0 else "-",
         "Never": f"{summary['convergence']['never']:.1%}",
     }
     if link := summary.get("link"):

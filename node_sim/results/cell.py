@@ -79,6 +79,7 @@ class Cell:
     band: Band
     converged: Floats  # for each seed: whether it ended within the margin
     converged_at: Floats  # for each traced seed: the trial from which it stayed there, or NaN
+    changed_at: int  # the trial of a timeline's last change, or 0; no run converges before it
     findings: list[Finding]
     traffic: Floats | None
     sizes: dict[str, Sizes] | None = None  # by node, on the board of a search
@@ -158,6 +159,7 @@ class Cell:
         trials = self.converged_at[~np.isnan(self.converged_at)]
         summary["convergence"] = {
             "never": float(1 - self.converged.mean()),
+            "last_change": self.changed_at,
             "trials": describe(trials) if len(trials) else None,
         }
         if self.traffic is not None:

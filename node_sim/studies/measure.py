@@ -1,5 +1,6 @@
 """Trains and scores a stream of cells, in bounded memory."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,8 @@ class Measured:
         judged = judged_scores(scenario)
         losses = compare(scenario, self.scores, against.scores, tolerance)
         inside = _within_margin(judged, self.history, against.scores, losses)
+        changed_at = _last_change(self.plan)
+        inside[:, :-1] &= np.array(band.trials[:-1]) > changed_at
         stays = np.logical_and.accumulate(inside[:, ::-1], axis=1).sum(axis=1)
         best = None if scenario.is_recording else optimum_of(scenario.at(self.plan.trials))
         return Cell(
@@ -61,6 +64,7 @@ class Measured:
             band,
             _within_margin(judged, self.scores, against.scores, losses),
             np.array([np.nan, *band.trials[::-1]])[stays],
+            changed_at,
             self.findings,
             self.traffic,
         )
@@ -117,9 +121,21 @@ def kept_checkpoints(plan: Plan) -> tuple[list[int], list[int]]:
     trials = checkpoint_trials(plan.schedule)
     numbers = list(range(len(trials)))
     if len(trials) > _MOST_CHECKPOINTS:
-        spread = np.geomspace(1, len(trials), _MOST_CHECKPOINTS).round().astype(int) - 1
-        numbers = np.unique(spread).tolist()
+        # They lie closest at the start, and after a timeline's last change.
+        starts = {0, max(bisect_right(trials, _last_change(plan)) - 1, 0)}
+        spread = [
+            start - 1 + np.geomspace(1, len(trials) - start, _MOST_CHECKPOINTS // len(starts))
+            for start in starts
+        ]
+        numbers = np.unique(np.round(spread).astype(int)).tolist()
     return numbers, [trials[number] for number in numbers]
+
+
+def _last_change(plan: Plan) -> int:
+    """The trials after which the world stays as it is; 0 if it never changes."""
+    begun = [change for change in plan.scenario.timeline if change.at < plan.trials]
+    ends = [each.until or 0 for each in begun if (each.until or 0) < plan.trials]
+    return min(max([0, *ends, *(each.at + each.over for each in begun)]), plan.trials)
 
 
 def _history(plan: Plan, outcome: Outcome) -> Scores | None:

@@ -1,6 +1,8 @@
 """Which cell of a sweep to use, and why."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Container, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,10 +12,17 @@ from node_sim.results.loss import RATE_SHARE
 from node_sim.scenario.grid import (
     WORD_BITS,
     Grid,
+    Settings,
     is_arithmetic,
     settings_text,
+    short_key,
 )
+from node_sim.scenario.settings import split_key
 from node_sim.studies.study import Recommendation, Study
+
+# Formats must hold however long a training runs, and wherever on the ROC it aims.
+_TRAINING_CONDITIONS = re.compile(r"\w*trials|cycles|passes|false_alarm|costs")
+_NODE_CONDITIONS = ("h0", "h1", "link")
 
 
 @dataclass(frozen=True)
@@ -23,12 +32,24 @@ class Recommender:
     over_lines: bool
 
     def choose(self, converter_keys: list[str], aims: list[str]) -> Recommendation:
-        """The cheapest arithmetic that holds in all its cells; if none is varied, the best cell."""
-        if keys := [key for key in self.study.keys if is_arithmetic(key)] + converter_keys:
-            return self._cheapest(keys, converter_keys)
-        return self._no_best(aims[0]) if aims else self._best()
+        """Each choice of training gets its cheapest formats, and the one that scores best wins."""
+        keys = self.study.keys
+        if not (formats := [key for key in keys if is_arithmetic(key)] + converter_keys):
+            advice = self._no_best(aims[0]) if aims else self._best()
+        else:
+            choices = [key for key in keys if key not in formats and _is_choice(key)]
+            offers = [
+                self._cheapest(cells, formats, choices, converter_keys)
+                for cells in _grouped(self.study.cells, choices)
+            ]
+            advice = min(offers, key=self._rank)
+        return replace(advice, reasons=advice.reasons + self._cautions())
 
-    def _cheapest(self, keys: list[str], converter_keys: list[str]) -> Recommendation:
+    def _cheapest(
+        self, cells: list[Cell], formats: list[str], choices: list[str], converter_keys: list[str]
+    ) -> Recommendation:
+        """Of cells with the same choices, the formats that hold under all the conditions."""
+
         def loss(cell: Cell) -> float:
             return cell.worst.share
 
@@ -36,17 +57,13 @@ class Recommender:
             converter_bits = sum(cell.settings[key] or 32 for key in converter_keys)
             return cell.state_bits, converter_bits, loss(cell)
 
-        groups: dict[str, list[Cell]] = {}
-        for cell in self.study.cells:
-            groups.setdefault(repr([cell.settings[key] for key in keys]), []).append(cell)
-        worst = [max(cells, key=loss) for cells in groups.values()]
+        worst = [max(group, key=loss) for group in _grouped(cells, formats)]
         holding = [cell for cell in worst if cell.is_usable]
-        passing = _not_by_luck(holding, worst, keys) or holding
+        passing = _not_by_luck(holding, worst, formats) or holding
         cell = min(passing, key=price) if passing else min(worst, key=loss)
-        settings = {key: cell.settings[key] for key in keys}
-        reasons = [*self.study.evidence(cell), *self._cautions()]
-        if others := {key: value for key, value in cell.settings.items() if key not in keys}:
-            reasons.insert(1, f"That is in its worst cell, {settings_text(others)}.")
+        settings, reasons = _only(cell, [*formats, *choices]), self.study.evidence(cell)
+        if conditions := _only(cell, cell.settings.keys() - settings):
+            reasons.insert(1, f"That is in its worst cell, {settings_text(conditions)}.")
         if not passing:
             reasons.insert(0, f"The nearest is {settings_text(settings)}.")
             if not (cell.within_tolerance or _fails(cell)):
@@ -55,33 +72,37 @@ class Recommender:
             if cell.within_tolerance:
                 headline = "Nothing here that stays within the tolerance beats a fixed answer."
             return Recommendation(None, cell, headline, reasons)
-        cheapest = f"At {cell.state_bits:,} bits of state, it is the cheapest here that holds"
+        where = f"at {settings_text(_only(cell, choices))}" if choices else "here"
+        lead = [f"At {cell.state_bits:,} bits of state, it is the cheapest {where} that holds"]
         if (lucky := min(holding, key=lambda each: each.state_bits)).state_bits < cell.state_bits:
-            cheapest += f", but for {self.study.name_of(lucky)}, where longer words fail"
-        cheapest += "."
-        return Recommendation(
-            settings, cell, f"Use {settings_text(settings)}.", [cheapest, *reasons]
-        )
+            lead[0] += f", but for {self.study.name_of(lucky)}, where longer words fail"
+        lead[0] += "."
+        if len(cells) < len(self.study.cells):
+            each = " and ".join(map(short_key, choices))
+            lead.append(f"No other {each} scores better, in its own cheapest formats.")
+        return Recommendation(settings, cell, f"Use {settings_text(settings)}.", lead + reasons)
+
+    def _rank(self, offer: Recommendation) -> tuple[float, ...]:
+        """By the mean score over the conditions. Offers that do not hold come last."""
+        if not (settings := offer.settings):
+            return 1, offer.cell.worst.share
+        cells = [cell for cell in self.study.cells if _only(cell, settings) == settings]
+        return 0, *np.mean(list(map(self._badness, cells)), axis=0)
+
+    def _badness(self, cell: Cell) -> tuple[float, float]:
+        """How far it passes its false-alarm rate, and then its score."""
+        if self.study.judged != ["pd", "pf"]:
+            return 0, cell.summary["cost"]["mean"]
+        excess = cell.summary["pf"]["mean"] / cell.false_alarm - 1 - RATE_SHARE
+        return max(excess, 0), -cell.summary["pd"]["mean"]
 
     def _best(self) -> Recommendation:
-        by_detections = all("pd" in cell.judged for cell in self.study.cells)
-
-        def badness(cell: Cell) -> tuple[float, float]:
-            if not by_detections:
-                return 0, cell.summary["cost"]["mean"]
-            excess = cell.summary["pf"]["mean"] / cell.false_alarm - 1 - RATE_SHARE
-            return max(excess, 0), -cell.summary["pd"]["mean"]
-
-        cell = min(self.study.cells, key=badness)
+        cell = min(self.study.cells, key=self._badness)
         scores = (f"{SCORE_NAMES[name]} {cell.summary[name]['mean']:.5g}" for name in cell.judged)
-        reasons = [
-            f"Its mean is {' at '.join(scores)}.",
-            *self.study.evidence(cell),
-            *self._cautions(),
-        ]
-        if badness(cell)[0] or not cell.detects:
+        reasons = [f"Its mean is {' at '.join(scores)}.", *self.study.evidence(cell)]
+        if (excess := self._badness(cell)[0]) or not cell.detects:
             reasons.insert(0, f"The nearest is {self.study.name_of(cell)}.")
-            fault = "keeps to its false-alarm rate" if badness(cell)[0] else "beats a fixed answer"
+            fault = "keeps to its false-alarm rate" if excess else "beats a fixed answer"
             return Recommendation(None, cell, f"Nothing here {fault}.", reasons)
         headline = f"The best score is at {self.study.name_of(cell)}."
         return Recommendation(cell.settings, cell, headline, reasons)
@@ -92,7 +113,6 @@ class Recommender:
             f"Each value of {aim} trades false alarms against misses in its own way.",
             f"The arithmetic costs most at {self.study.name_of(cell)}.",
             *self.study.evidence(cell),
-            *self._cautions(),
         ]
         return Recommendation(None, cell, "These cells trace an ROC: choose your point.", reasons)
 
@@ -114,13 +134,13 @@ class Recommender:
 
     def _changes_nothing(self, key: str) -> bool:
         """Whether cells that differ only in this key always ended alike, seed for seed."""
-        firsts: dict[str, Cell] = {}
-        for cell in self.study.cells:
-            others = repr([value for name, value in cell.settings.items() if name != key])
-            scores = vars(firsts.setdefault(others, cell).scores)
-            if not all(np.array_equal(scores[n], own) for n, own in vars(cell.scores).items()):
-                return False
-        return len(firsts) < len(self.study.cells)
+        groups = _grouped(self.study.cells, [other for other in self.study.keys if other != key])
+        return len(groups) < len(self.study.cells) and all(
+            np.array_equal(values, getattr(first.scores, name))
+            for first, *others in groups
+            for cell in others
+            for name, values in vars(cell.scores).items()
+        )
 
     def _why_not(self, key: str) -> str:
         if key == "training.trials" and self.study.scenario.training.schedule == "paper":
@@ -128,6 +148,28 @@ class Recommender:
         if key.startswith("link.") and not self.over_lines:
             return " A serial line's settings need --link sim, and cost only time."
         return ""
+
+
+def _is_choice(key: str) -> bool:
+    """Whether a designer picks its value. Other keys, such as the laws, are conditions."""
+    match split_key(key):
+        case ["nodes", _, name, *_]:
+            return name not in _NODE_CONDITIONS
+        case ["training", name, *_]:
+            return not _TRAINING_CONDITIONS.fullmatch(name)
+    return False
+
+
+def _only(cell: Cell, keys: Container[str]) -> Settings:
+    return {key: value for key, value in cell.settings.items() if key in keys}
+
+
+def _grouped(cells: Sequence[Cell], keys: list[str]) -> list[list[Cell]]:
+    """Cells that agree in these keys."""
+    groups: dict[str, list[Cell]] = {}
+    for cell in cells:
+        groups.setdefault(repr(_only(cell, keys)), []).append(cell)
+    return list(groups.values())
 
 
 def _fails(cell: Cell) -> bool:
@@ -138,11 +180,8 @@ def _not_by_luck(holding: list[Cell], cells: list[Cell], keys: list[str]) -> lis
     """Those that hold, and whose arithmetic does not fail in a longer word."""
     if WORD_BITS not in keys:
         return holding
-
-    def family(cell: Cell) -> str:
-        return repr([cell.settings[key] for key in keys if key != WORD_BITS])
-
-    failing = [cell for cell in cells if _fails(cell)]
-    failing.sort(key=lambda cell: cell.settings[WORD_BITS])
-    longest = {family(cell): cell.settings[WORD_BITS] for cell in failing}
-    return [cell for cell in holding if cell.settings[WORD_BITS] > longest.get(family(cell), 0)]
+    sure = []
+    for family in _grouped(cells, [key for key in keys if key != WORD_BITS]):
+        longest = max((cell.settings[WORD_BITS] for cell in family if _fails(cell)), default=0)
+        sure += [cell for cell in family if cell.is_usable and cell.settings[WORD_BITS] > longest]
+    return sure

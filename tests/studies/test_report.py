@@ -154,3 +154,9 @@ def test_each_rounding_mode_has_its_threshold_path_in_one_plot():
     for line in study.plots()["thresholds"].axes[0].lines[:2]:
         alone = run("tandem", settings | {ROUNDING: line.get_label()}, seeds=3)
         assert line.get_ydata()[-1] == sorted(alone.rule.intervals["A"].low[:, 0])[1]
+
+
+def test_the_budget_marks_cells_that_lose_nothing_and_the_thresholds_name_their_word():
+    plots = sweep("tandem", {WORD_BITS: [6, 32], ROUNDING: ["floor", "carry"]}, seeds=8).plots()
+    assert 1 in plots["budget"].axes[1].lines[-1].get_xdata()
+    assert "6-bit words" in plots["thresholds"].legends[0].get_title().get_text()

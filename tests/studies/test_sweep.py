@@ -266,3 +266,27 @@ def test_the_table_shows_the_optimum_in_120_columns(capsys):
     heading, _, *rows = capsys.readouterr().out.split("\n\n")[1].splitlines()
     assert {"Optimum", "Loss", "Never", "Alarm", "Convergence"} <= set(heading.split())
     assert len(rows) == 4 and all("0.07939" in row and len(row) <= 120 for row in rows)
+
+
+JUMP = {"timeline": [{"at": 3000, "node": "B", "shift": 2}], "training.trials": 9000}
+
+
+def test_a_choice_of_training_is_recommended_with_its_formats():
+    vary = {"training.memory": [100, 1500], WORD_BITS: [4, 12, 24]}
+    study = sweep("tandem", vary, JUMP, seeds=32)
+    assert study.cells[4].scores.pe.mean() < study.cells[2].scores.pe.mean()
+    assert study.recommendation.settings == {"training.memory": 1500, WORD_BITS: 12}
+
+
+def test_a_condition_is_not_recommended():
+    study = sweep("tandem", {"nodes.A.h1.loc": [2, 4], WORD_BITS: [4, 16]}, seeds=16)
+    assert study.recommendation.settings == {WORD_BITS: 16}
+
+
+def test_under_a_timeline_trials_are_counted_from_its_last_change():
+    harmless = {"timeline": [{"at": 6000, "until": 7000, "node": "B", "shift": 0.01}]}
+    study = sweep("tandem", {"training.memory": [1500]}, JUMP | harmless, seeds=16)
+    trials = study.cells[0].trials_to_converge
+    assert 7000 < trials < 7200
+    columns, (row,), _ = study.table()
+    assert "Converges" not in columns and row[columns.index("Recovers")] == f"{trials - 7000:.0f}"

@@ -44,6 +44,7 @@ _DISPENSABLE = (
     "+/-",
     "Limit",
     "Converges",
+    "Recovers",
     "Never",
     "Convergence",
     "Alarm",
@@ -63,7 +64,12 @@ def parse_reference(texts: Sequence[str]) -> Reference:
 
 def print_cells(study: Study) -> None:
     columns, rows, labels = study.table()
-    if study.KIND == "sweep" and sys.stdout.encoding.lower().startswith("utf"):
+    # The bars show the way to one end, and a timeline moves it.
+    if (
+        study.KIND == "sweep"
+        and "Converges" in columns
+        and sys.stdout.encoding.lower().startswith("utf")
+    ):
         columns.append("Convergence")
         for row, cell in zip(rows, study.cells, strict=True):
             row.append(_bars(cell))

@@ -103,7 +103,7 @@ def _print(study: Sweep, json: bool) -> None:
         print_line(f"  {finding}")
     print_recommendation(study)
     for title, fewest in (
-        ("Fewest bits that hold", study.fewest_bits),
+        ("Fewest bits that hold in every cell", study.fewest_bits),
         ("Predicted by theory", study.predicted_bits),
     ):
         if modes := [f"{mode} {bits or 'none'}" for mode, bits in fewest.items()]:
