@@ -1,13 +1,21 @@
 /* Checks an exported node by its answers to requests. The self-test reads requests, with the
  * mirror's answers, from a table. `node-sim verify` sends them over a line.
  *
- * On a line a request is three words and an answer is one, each with its low byte first. */
+ * On a line a request is three words and an answer is one, each with its low byte first.
+ *
+ * With NS_SMALL_CHIP defined, a program leaves out the table, and the calls that count and
+ * exchange. The self-test's requests then come over the line too. */
 #ifndef NS_CHECK_H
 #define NS_CHECK_H
 
 #include "ns_export.h"
 
-#define NS_HASHED_AT_ONCE 16u /* words of a state, which are held on the stack */
+/* So many words of a state are held on the stack. */
+#ifdef NS_SMALL_CHIP
+#define NS_HASHED_AT_ONCE 1u
+#else
+#define NS_HASHED_AT_ONCE 16u
+#endif
 
 enum {
     NS_ASK_RESET,  /* back to the trained state */
@@ -106,9 +114,11 @@ NS_INLINE void ns_serve(const ns_subject *subjects, uint16_t count, uint32_t ide
             }
             answer = subject->number == request.first ? 1u : 0u;
             break;
+#ifndef NS_SMALL_CHIP
         case NS_ASK_SELF_TEST:
             answer = ns_self_test(subject);
             break;
+#endif
 #ifdef __VERSION__
         case NS_ASK_COMPILER:
             answer = request.first < sizeof __VERSION__ ? (uint8_t)__VERSION__[request.first] : 0u;

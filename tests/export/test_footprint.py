@@ -9,7 +9,7 @@ import pytest
 
 from cross_tools import need_board, need_tool
 from exports import SCENARIOS, TEN_BITS, run_on_pc, self_test_on_pc, sensor
-from node_host import export, load_export, verify_export
+from node_host import Wiring, export, load_export, verify_export
 from node_host.boards.build import build_program
 from node_host.boards.description import load_chip
 from node_host.boards.image import Elf
@@ -17,7 +17,7 @@ from node_host.boards.simavr import Avr, Stop
 from node_host.cli.main import main
 from node_host.exporting.footprint import footprints
 from node_sim import run
-from node_sim.errors import InputError
+from node_sim.errors import InputError, NodeSimError
 from node_sim.results.storage import encode, stored_nodes
 
 PAIR = {"A": sensor(**TEN_BITS), "B": sensor(inputs=["A"], **TEN_BITS)}
@@ -165,6 +165,40 @@ def test_a_tracking_export_matches_the_mirror(scenario, tmp_path):
     exported = export(result, tmp_path, track=True)
     assert self_test_on_pc(exported, tmp_path, "g++") == "self-test passed: 0 wrong\n"
     assert load_export(tmp_path).network.tracks and verify_export(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "form", "node", "chip"),
+    [
+        ("learned", {}, "C", "attiny25"),
+        ("narrow", {"track": True}, "A", "attiny25"),
+        ("chain", {"learn": True}, "B", "attiny85"),
+    ],
+)
+def test_an_export_is_verified_on_an_attiny(scenario, form, node, chip, tmp_path):
+    result = run({"name": "net", **SCENARIOS[scenario]}, {"training.memory": 1100})
+    evidence = verify_export(export(result, tmp_path, **form), wiring=Wiring(emulate={node: chip}))
+    assert evidence and evidence.nodes[node].build["board"] == chip
+    assert evidence.nodes[node].calls > 2000 + 128 * bool(form)
+
+
+def test_a_fault_that_only_an_attiny_has_is_found(tmp_path):
+    exported = export(pair(16), tmp_path, learn=True)
+    source = exported.include / "net_b.c"
+    call = "signals(label, reading"
+    source.write_text(source.read_text().replace(call, "signals(label && sizeof(int) > 2, reading"))
+    nodes = verify_export(exported, wiring=Wiring(emulate={"B": "attiny85"})).nodes
+    assert nodes["A"].passed and nodes["B"].self_test_mismatches
+    assert [wrong.call for wrong in nodes["B"].first_mismatches] == ["learn"]
+    with pytest.raises(NodeSimError, match=r"need \d+ bytes of flash, and attiny25 has 2048"):
+        verify_export(exported, wiring=Wiring(emulate={"B": "attiny25"}))
+
+
+def test_a_chip_may_have_a_file_of_its_own(tmp_path):
+    text = (load_chip("attiny25").folder / "attiny25.toml").read_text()
+    (tmp_path / "mine.toml").write_text(text.replace("y25", "y45").replace("2048", "4096"))
+    wiring = Wiring(emulate={"B": f"{tmp_path}/mine.toml"})
+    assert verify_export(export(pair(16), tmp_path / "net"), wiring=wiring)
 
 
 def test_tracking_needs_a_memory(tmp_path):

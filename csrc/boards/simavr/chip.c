@@ -12,6 +12,7 @@
 
 enum { ELAPSED, IDLE, REACHED, HALTED };
 enum { OUTPUT_BYTES = 4096, PORTS = 12 };
+enum { TINY_DATA = 0x31, TINY_HAS_BYTE }; /* the registers of ports/attiny.c */
 
 typedef struct {
     uint64_t cycles;
@@ -25,7 +26,7 @@ typedef struct {
     uint8_t output[OUTPUT_BYTES];
     /* Python's view ends here. */
     avr_t *avr;
-    bool accepts_input;
+    bool has_uart, accepts_input;
     uint8_t driven[PORTS], levels[PORTS];
 } chip;
 
@@ -36,6 +37,10 @@ static avr_irq_t *uart_irq(const chip *self, int which) {
 static void on_output(avr_irq_t *irq, uint32_t byte, void *context) {
     chip *self = context;
     self->output[self->received++] = (uint8_t)byte;
+}
+
+static void on_tiny_output(avr_t *avr, avr_io_addr_t address, uint8_t byte, void *context) {
+    on_output(NULL, byte, context);
 }
 
 static void on_xon(avr_irq_t *irq, uint32_t value, void *context) {
@@ -88,10 +93,13 @@ chip *chip_open(const char *model, uint32_t hertz, uint32_t millivolts, uint32_t
     avr->codeend = avr->flashend;
     self->avr = avr;
     self->lowest_stack = avr->ramend;
-    if (uart_irq(self, UART_IRQ_OUTPUT)) { /* an ATtiny has none */
+    self->has_uart = uart_irq(self, UART_IRQ_OUTPUT) != NULL;
+    if (self->has_uart) {
         avr_irq_register_notify(uart_irq(self, UART_IRQ_OUTPUT), on_output, self);
         avr_irq_register_notify(uart_irq(self, UART_IRQ_OUT_XON), on_xon, self);
         avr_irq_register_notify(uart_irq(self, UART_IRQ_OUT_XOFF), on_xoff, self);
+    } else {
+        avr_register_io_write(avr, TINY_DATA, on_tiny_output, self);
     }
     chip_reset(self);
     return self;
@@ -120,14 +128,26 @@ static void watch_stack(chip *self, uint8_t low_before) {
     }
 }
 
+/* A chip with no UART gets its next byte once it has gone to sleep for one. */
+static void give_input(chip *self) {
+    avr_t *avr = self->avr;
+    while (self->unsent && self->accepts_input) {
+        self->unsent--;
+        avr_raise_irq(uart_irq(self, UART_IRQ_INPUT), *self->input++);
+    }
+    if (self->unsent && !self->has_uart && avr->state == cpu_Sleeping) {
+        self->unsent--;
+        avr->data[TINY_DATA] = *self->input++;
+        avr->data[TINY_HAS_BYTE] = true;
+        avr->state = cpu_Running;
+    }
+}
+
 int chip_run(chip *self, uint64_t cycles, uint32_t stop_address, bool stop_when_idle) {
     avr_t *avr = self->avr;
     const uint64_t end = avr->cycle + cycles;
     while (avr->cycle < end && self->received < OUTPUT_BYTES) {
-        while (self->unsent && self->accepts_input) {
-            self->unsent--;
-            avr_raise_irq(uart_irq(self, UART_IRQ_INPUT), *self->input++);
-        }
+        give_input(self);
         const bool was_awake = avr->state == cpu_Running;
         if (!was_awake && stop_when_idle && !avr->cycle_timers.timer) {
             return IDLE;

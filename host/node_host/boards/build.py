@@ -18,6 +18,11 @@ COMMON_FLAGS = (
     *("-ffunction-sections", "-fdata-sections", "-Wl,--gc-sections"),
 )
 _BARE_FLAGS = ("-ffreestanding", "-nostdlib", "-Wl,--nmagic")
+# A program that is too large must still link, so that its size can be told.
+_AVR_FLAGS = (
+    "-Wl,--defsym=__TEXT_REGION_LENGTH__=0x40000",
+    "-Wl,--defsym=__DATA_REGION_LENGTH__=0xff00",
+)
 
 _FLOAT_OR_HEAP = re.compile(
     r"""__(fix|float|fp_)\w+                  # conversions, and avr-libc's helpers
@@ -64,6 +69,18 @@ class Program:
         """Static data and the worst-case stack. There is no heap."""
         return self.contents.static_bytes + self.stack_bytes
 
+    @property
+    def excess(self) -> str | None:
+        """Why it does not fit its chip, if it does not."""
+        memory, name = self.board.memory, self.board.name
+        if self.flash_bytes > memory.flash_bytes:
+            return f"{self.flash_bytes} bytes of flash, and {name} has {memory.flash_bytes}"
+        if self.ram_bytes > memory.ram_bytes:
+            return (
+                f"{self.ram_bytes} bytes of RAM, with its stack, and {name} has {memory.ram_bytes}"
+            )
+        return None
+
 
 @dataclass(frozen=True)
 class Image(Program):
@@ -90,15 +107,11 @@ def build_firmware(board: Board | str | Path, inputs: int = 0) -> Image:
         defines=defines,
         flags=board.firmware.flags,
     )
-    for memory, used, size in (
-        ("flash", image.flash_bytes, board.memory.flash_bytes),
-        ("RAM, with its stack", image.ram_bytes, board.memory.ram_bytes),
-    ):
-        if used > size:
-            raise NodeSimError(
-                f"The firmware needs {used} bytes of {memory}, and {board.name} has {size}. "
-                "Lower the capacities under [firmware] in the board's file."
-            )
+    if image.excess:
+        raise NodeSimError(
+            f"The firmware needs {image.excess}. "
+            "Lower the capacities under [firmware] in the board's file."
+        )
     return Image(board, image.elf, image.flags, image.build)
 
 
@@ -140,6 +153,7 @@ def build_program(
         *COMMON_FLAGS,
         *board.toolchain.flags,
         *(_bare_flags(board) if script else ()),
+        *(_AVR_FLAGS if board.architecture == "avr" else ()),
         *(f"-D{name}={value}" for name, value in {**_defines(board), **(defines or {})}.items()),
         *flags,
     )

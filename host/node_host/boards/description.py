@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, ValidationError, field_validator, model_validator
 
@@ -15,7 +15,6 @@ from node_sim.scenario.table import Flag, Integer, Positive, Table, explain
 Amount = Annotated[Integer, Field(gt=0)]
 Address = Annotated[Integer, Field(ge=0)]
 CommandLine = Annotated[tuple[str, ...], Field(min_length=1)]
-AnyChip = TypeVar("AnyChip", bound="Chip")
 
 
 class MemoryMap(Table):
@@ -135,26 +134,26 @@ def board_names() -> list[str]:
 
 def load_board(source: str | Path) -> Board:
     """Read a built-in board, or a user's TOML file."""
-    if str(source) in _built_in("chips"):
-        raise InputError(f"{source} has no serial line, so it serves only `export --board`")
-    return _load(Board, source, _built_in())
+    if not isinstance(board := load_chip(source), Board):
+        raise InputError(
+            f"{source} has no [serial] line, so it cannot be trained over one; "
+            "it serves `export --board`, `optimize --board`, and `verify` of an export"
+        )
+    return board
 
 
 def load_chip(source: str | Path) -> Chip:
-    """As `load_board`, for which a built-in chip with no serial line will also do."""
-    kind = Chip if str(source) in _built_in("chips") else Board
-    return _load(kind, source, _built_in() | _built_in("chips"))
-
-
-def _built_in(*folder: str) -> dict[str, Path]:
-    return {path.stem: path for path in sorted(installed("hw_configs", *folder).glob("*.toml"))}
-
-
-def _load(kind: type[AnyChip], source: str | Path, built_in: dict[str, Path]) -> AnyChip:
+    """As `load_board`, for which a chip with no serial line will also do."""
+    built_in = _built_in() | _built_in("chips")
     path = built_in.get(source, Path(source)) if isinstance(source, str) else source
     document = read_toml(path, "board", list(built_in))
     name = re.sub(r"[^\w-]", "_", path.stem, flags=re.ASCII).lstrip("-")[:16]
+    kind = Board if document.keys() - Chip.model_fields.keys() else Chip
     try:
         return kind.model_validate({"name": name, **document, "folder": path.resolve().parent})
     except ValidationError as error:
         raise InputError(f"{source}: {explain(error)}") from None
+
+
+def _built_in(*folder: str) -> dict[str, Path]:
+    return {path.stem: path for path in sorted(installed("hw_configs", *folder).glob("*.toml"))}

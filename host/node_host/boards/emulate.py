@@ -15,7 +15,7 @@ from io import BufferedRWPair
 from pathlib import Path
 
 from node_host.boards.build import build_firmware
-from node_host.boards.description import Board, load_board
+from node_host.boards.description import Chip, load_board
 from node_host.boards.simavr import Avr, Stop, load_simavr
 from node_host.tools import find_tool
 from node_sim.errors import InputError, NodeSimError
@@ -45,7 +45,7 @@ def emulated_ports(
         }
 
 
-def require_emulator(board: Board) -> None:
+def require_emulator(board: Chip) -> None:
     """Raise, with the remedy, unless this machine can emulate the board."""
     if board.emulator.qemu:
         find_tool(board.emulator.qemu[0], board.emulator.packages)
@@ -56,7 +56,7 @@ def require_emulator(board: Board) -> None:
 
 
 @contextmanager
-def emulate(board: Board, elf: Path) -> Iterator[str]:
+def emulate(board: Chip, elf: Path) -> Iterator[str]:
     """Yield the pyserial URL of the UART. The program starts at the first connection."""
     require_emulator(board)
     with ExitStack() as running:
@@ -67,7 +67,7 @@ def emulate(board: Board, elf: Path) -> Iterator[str]:
 
 
 @contextmanager
-def console(board: Board, elf: Path, timeout: float = 30) -> Iterator[BufferedRWPair]:
+def console(board: Chip, elf: Path, timeout: float = 30) -> Iterator[BufferedRWPair]:
     """The UART as a binary file, from the program's first byte; pyserial would discard those.
 
     A read that waits for `timeout` seconds raises TimeoutError. Write only once the program has

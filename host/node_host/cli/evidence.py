@@ -23,6 +23,9 @@ def report_evidence(evidence: Evidence, json: bool) -> None:
             print_line(
                 "An earlier node-sim wrote it, so only its own self-test checked how it learns."
             )
+        small = [name for name, node in evidence.nodes.items() if node.build.get("small_chip")]
+        if small and evidence.export["learns"] and not evidence.export["tracks"]:
+            print_line(f"Counting and exchanges were left out at {', '.join(small)}, for room.")
         print_line(f"Evidence: {evidence.path}")
     for name, node in evidence.nodes.items():
         if not node.passed:

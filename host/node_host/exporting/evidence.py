@@ -10,12 +10,13 @@ from typing import Any
 import numpy as np
 from pydantic_core import to_json
 
-from node_host.boards.description import load_board
+from node_host.boards.description import Board, load_chip
 from node_host.exporting import targets
 from node_host.exporting.folder import Export, load_export
 from node_host.exporting.network import ExportedNode
 from node_host.exporting.replay import replay_vectors, rows_for
 from node_host.exporting.requests import Request, Vectors, vectors_of
+from node_host.exporting.selftest import self_test_vectors
 from node_host.links.ports import check_distinct
 from node_host.wiring import Wiring
 from node_sim import __version__
@@ -97,7 +98,8 @@ def verify_export(
     wiring.check_names(network.nodes)
     ports = wiring.ports
     check_distinct(ports)
-    boards = {name: load_board(board) for name, board in wiring.emulate.items()}
+    boards = {name: load_chip(board) for name, board in wiring.emulate.items()}
+    small = {name for name, board in boards.items() if not isinstance(board, Board)}
     sources = _sources(loaded)
     rows = rows_for(network, None if data is None else Path(data))
     now = datetime.now(UTC)
@@ -105,21 +107,25 @@ def verify_export(
     Folder(path.parent, listing=None).claim([path.name])
     # An earlier core decides as today's mirror does, but learns in another way.
     replays_learning = network.learns and loaded.format > 1
-    vectors = replay_vectors(network if replays_learning else replace(network, learns=False), rows)
+    replayed = network if replays_learning else replace(network, learns=False)
+    vectors = replay_vectors(replayed, rows, small)
+    self_tests = {name: self_test_vectors(replayed, replayed.nodes[name], True) for name in small}
 
     places: list[tuple[list[ExportedNode], AbstractContextManager[targets.Target]]] = []
     for name, node in network.nodes.items():
         if name in ports:
             places.append(([node], targets.on_port(node, ports[name])))
         elif name in boards:
-            places.append(([node], targets.in_emulator(loaded, node, boards[name], flags)))
+            emulator = targets.in_emulator(loaded, node, boards[name], flags, name in small)
+            places.append(([node], emulator))
     if here := [node for name, node in network.nodes.items() if name not in {*ports, *boards}]:
         places.append((here, targets.on_pc(loaded, flags)))
     checked = {}
     for nodes, place in places:
         with place as target:
             for node in nodes:
-                checked[node.name] = _check(loaded, node, target, vectors.pop(node.name))
+                name = node.name
+                checked[name] = _check(loaded, node, target, vectors[name], self_tests.get(name))
 
     evidence = Evidence(
         path,
@@ -142,7 +148,14 @@ def _sources(export: Export) -> dict[str, str | None]:
     return {f"src/{path.name}": file_hash(path) for path in sorted(export.include.glob("*.[ch]"))}
 
 
-def _check(export: Export, node: ExportedNode, target: targets.Target, vectors: Vectors) -> Checked:
+def _check(
+    export: Export,
+    node: ExportedNode,
+    target: targets.Target,
+    vectors: Vectors,
+    self_test: Vectors | None,
+) -> Checked:
+    """A small chip has no room for its `self_test`, so that is sent to it."""
     opening = vectors_of([Request.IDENTITY, Request.SELECT], node.number)
     identity, selected = target.ask(opening)
     if identity != export.identity:
@@ -153,11 +166,14 @@ def _check(export: Export, node: ExportedNode, target: targets.Target, vectors: 
             f"define {export.network.name.upper()}_ONLY as {node.number} in its Replay sketch"
         )
     # The PC's program starts afresh each time that it is asked, so the node is selected again.
-    answers = target.ask(np.concatenate([opening[1:], vectors_of(Request.SELF_TEST), vectors]))
-    self_test, answers = int(answers[1]), answers[2:]
+    first = vectors_of(Request.SELF_TEST) if self_test is None else self_test
+    given, answers = np.split(
+        target.ask(np.concatenate([opening[1:], first, vectors]))[1:], [len(first)]
+    )
+    failures = int(given[0] if self_test is None else np.sum(given != self_test[:, 3]))
     wrong = np.flatnonzero(answers != vectors[:, 3])
-    first = [_mismatch(node, vectors, at, int(answers[at])) for at in wrong[:_SHOWN_MISMATCHES]]
-    return Checked(target.about, self_test, len(vectors), len(wrong), first)
+    shown = [_mismatch(node, vectors, at, int(answers[at])) for at in wrong[:_SHOWN_MISMATCHES]]
+    return Checked(target.about, failures, len(vectors), len(wrong), shown)
 
 
 def _mismatch(node: ExportedNode, vectors: Vectors, at: int, answer: int) -> WrongAnswer:

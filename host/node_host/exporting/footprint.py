@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from node_host.boards.build import Program, build_program
+from node_host.boards.build import build_program
 from node_host.boards.cost import Meter, cost_unit
 from node_host.boards.description import Chip, load_chip
 from node_host.exporting.network import ExportedNode, Network, stored_nodes
@@ -49,17 +49,17 @@ class Footprint:
             files["src/main.c"] = filled(network, "footprint.c", node=node, trials=_TRIALS)
             for path, content in files.items():
                 Path(scratch, Path(path).name).write_bytes(content)
-            self._image = self._build(sorted(Path(scratch).glob("*.c")))
-            self._rest = self._build([Path(scratch, "main.c")], "-DWITHOUT_NODE")
+            self._image = build_program(chip, sorted(Path(scratch).glob("*.c")))
+            self._rest = build_program(chip, [Path(scratch, "main.c")], flags=["-DWITHOUT_NODE"])
 
     @property
     def size(self) -> Size:
-        image, rest, memory = self._image, self._rest, self._chip.memory
+        image, rest = self._image, self._rest
         return Size(
             image.flash_bytes - rest.flash_bytes,
             image.contents.static_bytes - rest.contents.static_bytes,
             image.stack_bytes,
-            image.flash_bytes <= memory.flash_bytes and image.ram_bytes <= memory.ram_bytes,
+            not image.excess,
         )
 
     def speed(self) -> Speed | None:
@@ -73,12 +73,6 @@ class Footprint:
         return Speed(
             cost_unit(self._chip), float(decide.mean()), float(learn.mean()), int(learn.max())
         )
-
-    def _build(self, sources: list[Path], *flags: str) -> Program:
-        # A node that is too large must still link, so that its size can be told.
-        roomy = [f"-Wl,--defsym=__{part}_REGION_LENGTH__=0xff00" for part in ("TEXT", "DATA")]
-        is_avr = self._chip.architecture == "avr"
-        return build_program(self._chip, sources, flags=[*flags, *roomy * is_avr])
 
 
 def learning_footprint(

@@ -1,5 +1,6 @@
 """The rows that an export is checked on, and what the mirror answers for them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -72,12 +73,14 @@ def _test_rows(network: Network, converters: dict[str, Converter]) -> ReplayRows
     )
 
 
-def replay_vectors(network: Network, rows: ReplayRows) -> dict[str, Vectors]:
+def replay_vectors(
+    network: Network, rows: ReplayRows, alone: Collection[str]
+) -> dict[str, Vectors]:
     """Each node decides on every row. If it can learn, it then learns from a sample of them.
 
     A node is given the mirror's bits as its inputs, so a mismatch is its own.
     """
-    scripts = {name: Script(node) for name, node in network.nodes.items()}
+    scripts = {name: Script(node, name in alone) for name, node in network.nodes.items()}
     bits: dict[str, Bits] = {}
     for name, node in network.nodes.items():
         bits[name] = scripts[name].decide(_trials(node, rows, bits))
@@ -101,7 +104,7 @@ def _learn(
             pivots = scripts[name].pivots(trials)
             for place, source in enumerate(reversed(node.inputs)):
                 pivotal[source.name] = (pivots >> place & 1).astype(np.uint32)
-        scripts[name].learn(trials, counting=node.kind == "sensor")
+        scripts[name].learn(trials, counting=True)
 
 
 def _trials(node: ExportedNode, rows: ReplayRows, bits: dict[str, Bits]) -> NodeTrials:

@@ -81,10 +81,13 @@ class NodeTrials:
 
 
 class Script:
-    """Puts the mirror through the export's calls, from the trained state, and keeps its answers."""
+    """Puts the mirror through the export's calls, from the trained state, and keeps its answers.
 
-    def __init__(self, node: ExportedNode) -> None:
-        self._node, self._mirror = node, make_node("mirror")
+    A node on a small chip is `alone`: it neither counts nor exchanges.
+    """
+
+    def __init__(self, node: ExportedNode, alone: bool = False) -> None:
+        self._node, self._alone, self._mirror = node, alone, make_node("mirror")
         self._mirror.load(node.config, node.words[None].copy())
         self._parts = [vectors_of(Request.RESET)]
 
@@ -105,6 +108,7 @@ class Script:
     def learn(self, trials: NodeTrials, counting: bool) -> None:
         """Learn, with or without a sensor's `count` before each trial, and check the state."""
         node, mirror = self._node, self._mirror
+        counting = counting and node.kind == "sensor" and not self._alone
         if (node.kind == "centre" and node.counts) or (counting and node.heeds_pivots):
             tasks = [Task.COUNT | Task.LEARN]
         else:
@@ -139,7 +143,12 @@ class Script:
         node = self._node
         named = zip(word_names(node.options), self._words()[0].tolist(), strict=True)
         kept = map(list(named).__getitem__, node.kept_words)
-        words = [0 if ".faults." in name else word for name, word in kept]
+        left_out = ("counts.", "ladder.") if self._alone else ()
+        words = [
+            0 if ".faults." in name else word
+            for name, word in kept
+            if not name.startswith(left_out)
+        ]
         self._parts.append(vectors_of(Request.STATE, len(words), 0, _hash(words)))
 
     def _words(self) -> Words:

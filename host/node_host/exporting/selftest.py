@@ -15,9 +15,9 @@ _LEARNING_TRIALS = 24
 _CENTRE_TRIALS = 8
 
 
-def self_test_vectors(network: Network, node: ExportedNode) -> Vectors:
+def self_test_vectors(network: Network, node: ExportedNode, alone: bool = False) -> Vectors:
     random = RandomState(node.number)  # the generator whose stream NumPy promises to keep
-    script = Script(node)
+    script = Script(node, alone)
     if node.scale:
         edges = np.array([(span.first, span.last + 1) for span in node.spans])
         edges = edges.clip(node.scale.least, node.scale.most)
@@ -32,8 +32,8 @@ def self_test_vectors(network: Network, node: ExportedNode) -> Vectors:
             script.pivots(learning)
         half = len(learning) // 2
         script.learn(learning[:half], counting=False)
-        script.learn(learning[half:], counting=node.kind == "sensor")
-        if node.counts:
+        script.learn(learning[half:], counting=True)
+        if node.counts and not alone:
             _exchange(script, node)
         script.decide(learning[:_CENTRE_TRIALS])
     return script.vectors

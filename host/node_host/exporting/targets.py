@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from node_host.boards.build import build_program
-from node_host.boards.description import Board
+from node_host.boards.description import Chip
 from node_host.boards.emulate import emulate, require_emulator
 from node_host.exporting.folder import Export
 from node_host.exporting.network import ExportedNode
@@ -61,18 +61,23 @@ def on_pc(export: Export, flags: Sequence[str]) -> Iterator[Target]:
 
 @contextmanager
 def in_emulator(
-    export: Export, node: ExportedNode, board: Board, flags: Sequence[str]
+    export: Export, node: ExportedNode, board: Chip, flags: Sequence[str], is_small: bool
 ) -> Iterator[Target]:
     """A program with this node alone, as the board would have it."""
     require_emulator(board)
     defines = _defines(export) | {f"{export.network.name.upper()}_ONLY": str(node.number)}
+    defines |= {"NS_SMALL_CHIP": "1"} if is_small else {}
     sources = [_main(), *(path for path in export.sources if path.stem == node.prefix)]
     image = build_program(board, sources, include=[export.include], defines=defines, flags=flags)
-    if image.flash_bytes > board.memory.flash_bytes:
-        raise NodeSimError(f"node {node.name!r} and its self-test do not fit {board.name}")
+    if image.excess:
+        raise NodeSimError(
+            f"node {node.name!r} and the code that checks it need {image.excess}; "
+            "`export --board` gives the size of the node alone"
+        )
     about = {
         "ran_on": "emulator",
         "board": board.name,
+        "small_chip": is_small,
         "emulator": board.emulator.qemu or ("simavr", board.emulator.simavr),
         **_build(f"{board.toolchain.prefix}gcc", image.flags, image.hex),
     }
