@@ -2,7 +2,10 @@
  *
  * Only the primary speaks unasked. It sends each node a request, and sends it again until the
  * answer comes. A node carries out a request once, however often it hears it, so damaged bytes cost
- * time and change no bit. docs/export.md lists the messages.
+ * time and change no bit.
+ *
+ * A message is the body of a frame (ns_frame.h): the members of ns_bus_message in order, with each
+ * word's low byte first. Zeros at its end are left out.
  *
  * A program includes its node's NAME_NODE.bus.h, which defines what this file leaves open. */
 #ifndef NS_BUS_H

@@ -2,7 +2,10 @@
  *
  * The storage is cut into slots of one record each. A save writes the slot after the newest intact
  * record, so the slots wear evenly, and a save that is cut short harms no record but the oldest.
- * docs/export.md gives a record's bytes. */
+ *
+ * A record holds, low byte first: the core's version (1 byte), the node's number (1), the export's
+ * identity (4), the number of the save (4), each word of the state in the 0 to 4 bytes that its
+ * format needs, and the CRC-32 of all that (4). */
 #ifndef NS_RECORD_H
 #define NS_RECORD_H
 

@@ -1,4 +1,9 @@
-"""Published results for noisy channels. docs/algorithms.md names the sources."""
+"""A published result for noisy channels: the least error in the symmetric binary CEO problem.
+
+It is from Haghighat, Behroozi and Plant (SPAWC 2008, DOI 10.1109/SPAWC.2008.4641566). The formula
+was read in `pds_bersbceo` of Pujaico Rivera's PDSIT package, and not in the paper itself. The
+sensors are binary, so it tests the channel and the fusion rule, but no threshold.
+"""
 
 from math import comb
 
