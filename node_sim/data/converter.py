@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -104,9 +105,10 @@ def covering_range(scenario: Scenario, name: str, rows: Part | None) -> tuple[fl
     width = max(end - start, min(each.high - each.low for each in classes))
     if room := _ROOM * (width or abs(classes[1].median - classes[0].median)):
         low, high = max(low, start - room), min(high, end + room)
-    points = turning_points(scenario.timeline)
-    shifts = scenario.course(np.append(points, points + 1)).shifts.get(name, np.zeros(1))
-    low, high = low + float(shifts.min()), high + float(shifts.max())
+    if scenario.timeline:
+        points = turning_points(scenario.timeline)
+        shifts = scenario.course(np.append(points, points + 1)).shifts.get(name, np.zeros(1))
+        low, high = low + float(shifts.min()), high + float(shifts.max())
     if not high - low < 1e300:
         raise InputError(f"the readings of {name!r} are too large to scale; give its adc.range")
     return _round_range(float(low), float(high))
@@ -131,6 +133,7 @@ class _Extent(NamedTuple):
     most: float
 
 
+@lru_cache(maxsize=4096)
 def _law_extent(law: Distribution) -> _Extent:
     spans = np.array([_law_span(part) for weight, part in law.parts if weight > _TAIL / 10])
     least, median = law.quantile(np.array([_ABSENT, 0.5]), -1)

@@ -56,7 +56,8 @@ class Diagnosis:
 
     findings: list[Finding] = field(default_factory=list)
     signals: list[SignalUse] = field(default_factory=list, repr=False)
-    losses: list[Loss] | None = None  # against wide words; floats have none to measure
+    losses: list[Loss] | None = None  # floats have none to measure
+    reference: str = WIDE_WORDS  # of the losses
 
     @property
     def healthy(self) -> bool | None:
@@ -76,7 +77,7 @@ class Diagnosis:
         else:
             state = "the arithmetic is healthy" if self.healthy else "unsure; give more seeds"
         is_said = not self.losses or any(finding.kind == "loss" for finding in self.findings)
-        measured = "" if is_said else " " + loss_sentence(self.losses or [], WIDE_WORDS)
+        measured = "" if is_said else " " + loss_sentence(self.losses or [], self.reference)
         return f"Diagnosis: {state}.{measured}"
 
     @property

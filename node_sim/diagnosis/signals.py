@@ -23,7 +23,7 @@ from node_sim.training.schedule import CHECKPOINT, Stage
 
 _SIGNALS = ("observation", "threshold", "step", "probability", "weight", "counter")
 _MOST_NODES = 40
-_REPLAY_STEPS = 2**21  # nodes times trials
+_REPLAY_STEPS = 2**19  # nodes times trials
 _SNAPSHOTS = 48
 _FINAL_SEEDS = 16
 _READINGS = 4096

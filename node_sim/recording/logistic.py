@@ -67,7 +67,9 @@ def fit_logistic(readings: Floats, events: Flags, weights: Floats) -> Floats:
 
     def loss(slopes: Floats) -> float:
         odds = slopes @ x
-        return float(weights @ (np.logaddexp(0, odds) - events * odds) + ridge @ slopes**2 / 2)
+        # A long dot product would wake BLAS's threads, which then spin for far longer.
+        surprise = np.sum(weights * (np.logaddexp(0, odds) - events * odds))
+        return float(surprise + ridge @ slopes**2 / 2)
 
     now = loss(slopes)
     for _ in range(50):

@@ -1,7 +1,7 @@
 """A trained network's decisions on recorded rows, and their score.
 
-Bits are packed 64 rows to a word, and rules whose thresholds fall between the same two readings
-share one comparison. Work goes in tiles of lanes and rows, which bounds the memory.
+Bits are packed 64 rows to a word, and each reading is placed once among all the rules' edges.
+Work goes in tiles of lanes and rows, which bounds the memory.
 """
 
 import math
@@ -166,19 +166,26 @@ def _tiles(
 
 def _fires(readings: Floats, node: Intervals, lanes: slice, inputs: list[Packed]) -> Packed:
     """Compare each reading with the interval that its row's input bits select."""
-    levels = np.append(np.unique(readings), np.inf)
-
-    def above(edges: Floats) -> Packed:
-        used, which = np.unique(levels[:-1].searchsorted(edges.T, "right"), return_inverse=True)
-        return _pack(readings >= levels[used, None])[which.reshape(edges.T.shape)]
 
     low, high = Intervals(node.low[lanes], node.high[lanes], node.inside[lanes]).edges
-    choices = above(low) if np.isposinf(high).all() else above(low) & ~above(high)
+    choices = _above(readings, low.T)
+    if not np.isposinf(high).all():
+        choices &= ~_above(readings, high.T)
     np.invert(choices, out=choices, where=~node.inside[lanes].T[..., None])
     for bit in inputs:
         if_clear, if_set = np.split(choices, 2)
         choices = (if_clear & ~bit) | (if_set & bit)
     return choices.squeeze(0)
+
+
+def _above(readings: Floats, edges: Floats) -> Packed:
+    """For each edge, the rows above it: those up to the next edge, and those above that one."""
+    falling, which = np.unique(-edges, return_inverse=True)
+    rows, words = np.arange(len(readings)), -(-len(readings) // 64)
+    between = np.zeros((len(falling) + 1, words), np.uint64)
+    places = falling.searchsorted(-readings, "right") * 8 * words + (rows >> 3)
+    np.add.at(between.view(np.uint8).ravel(), places, (128 >> (rows & 7)).astype(np.uint8))
+    return np.bitwise_or.accumulate(between)[which.reshape(edges.shape)]
 
 
 def _fuse(fusion: Fusion, lanes: slice, bits: dict[str, Packed]) -> tuple[Packed, Packed]:

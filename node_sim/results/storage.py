@@ -189,6 +189,8 @@ def _check_states(result: ResultData, stored: Rule) -> None:
     for name, setup in result.setups.items():
         if result.states[name].shape != (len(result.kept), word_count(setup.config.options)):
             raise ValueError("a node's state has the wrong length")
+        if (setup.converter is None) != (name == result.scenario.centre):
+            raise ValueError("only a fusion centre has no converter")
         CoreNode().load(setup.config, result.states[name][:1])
     held = final_rule(result.scenario, result.setups, result.states)
 

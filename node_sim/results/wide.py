@@ -1,25 +1,30 @@
 """Measures what a run's arithmetic costs, by training the same seeds in wide words."""
 
 import shlex
+from collections.abc import Iterator
 from dataclasses import replace
 
-from node_sim.diagnosis import Finding
+import numpy as np
+
+from node_sim.diagnosis import Finding, Loss
 from node_sim.diagnosis.findings import WIDE_WORDS
 from node_sim.diagnosis.loss import loss_sentence
 from node_sim.limits import MAX_SEED
 from node_sim.nodes.engines import AnyEngine
 from node_sim.results.loss import compare, in_wide_words
+from node_sim.results.optimum import optimum_of
 from node_sim.results.result import ResultData
-from node_sim.results.runs import Runs, take
-from node_sim.scenario import Arithmetic
+from node_sim.results.runs import Runs, concatenate, take
+from node_sim.scenario import Arithmetic, Training
 from node_sim.scenario.grid import option_words
 from node_sim.theory import Scores
-from node_sim.training.job import Job
+from node_sim.training.job import Job, steps_of
+from node_sim.training.methods import method_for
+from node_sim.training.methods.sequential import Sequential
 from node_sim.training.plan import Plan, plan_training
 
-_MOST_SEEDS = 128
 # One seed says little, so a short training is measured on the seeds that follow it too.
-_AMPLE_SEEDS = 32
+_AMPLE_SEEDS, _MOST_SEEDS = 32, 128
 _SHORT_STEPS = 2**20  # nodes times trials
 
 
@@ -27,13 +32,9 @@ def with_measured_loss(plan: Plan, result: ResultData, engine: AnyEngine) -> Res
     """The result, with its losses in its diagnosis, and an alarm if they are harmful."""
     if engine == "float":
         return replace(result, diagnosis=replace(result.diagnosis, losses=[]))
-    seeds = result.seeds[:_MOST_SEEDS]
-    scores = take(result.runs.scores, slice(_MOST_SEEDS))
-    if len(seeds) < _AMPLE_SEEDS and len(plan.setups) * plan.trials <= _SHORT_STEPS:
-        seeds = range(seeds.start, max(min(seeds.start + _AMPLE_SEEDS, MAX_SEED), seeds.stop))
-        scores = _scores(plan, seeds, engine)
-    wide = plan_training(in_wide_words(plan.scenario), plan.recording)
-    losses = compare(plan.scenario, scores, _scores(wide, seeds, engine))
+    for losses, reference in _measurements(plan, result, engine):  # noqa: B007
+        if all(loss.holds for loss in losses):
+            break
     findings = result.diagnosis.findings
     if any(loss.is_harmful for loss in losses):
         scenario, usual = plan.scenario, Arithmetic()
@@ -44,14 +45,40 @@ def with_measured_loss(plan: Plan, result: ResultData, engine: AnyEngine) -> Res
             True,
             [],  # the loss is the whole network's
             1.0,
-            loss_sentence(losses, WIDE_WORDS),
+            loss_sentence(losses, reference),
             f"Find formats that hold with `optimize`, or {shlex.join(option_words('--set', cure))}",
             # An alarm that names the mechanism has a cheaper cure.
             {} if result.diagnosis.settings else cure,
         )
         alarms = result.diagnosis.alarms
         findings = [*alarms, alarm, *findings[len(alarms) :]]
-    return replace(result, diagnosis=replace(result.diagnosis, findings=findings, losses=losses))
+    diagnosis = replace(result.diagnosis, findings=findings, losses=losses, reference=reference)
+    return replace(result, diagnosis=diagnosis)
+
+
+def _measurements(
+    plan: Plan, result: ResultData, engine: AnyEngine
+) -> Iterator[tuple[list[Loss], str]]:
+    """Losses and their reference, at an ever greater price."""
+    seeds, scores, name = result.seeds, result.runs.scores, WIDE_WORDS
+    scenario, is_short = plan.scenario, steps_of(plan) <= _SHORT_STEPS
+    if not is_short and not plan.recording:  # wide words cannot do better than the optimum
+        best = Scores(*(np.array([getattr(optimum_of(result.world), n)]) for n in vars(scores)))
+        yield compare(scenario, scores, best), "the optimum"
+    # All cycles of the paper's schedule take steps of the same sizes, so the first ones tell.
+    training, cycles = scenario.training, Training().cycles
+    repeats = method_for(training) is Sequential and training.cycles >= _AMPLE_SEEDS * cycles
+    if len(seeds) < _AMPLE_SEEDS and repeats and not scenario.timeline:
+        plan = plan_training(scenario.with_settings({"training.cycles": cycles}), plan.recording)
+        is_short, name = True, f"{WIDE_WORDS}, after {cycles} cycles"
+    if len(seeds) < _AMPLE_SEEDS and is_short:
+        seeds = range(seeds.start, max(min(seeds.start + _AMPLE_SEEDS, MAX_SEED), seeds.stop))
+        scores = _scores(plan, seeds, engine)
+    wide, done = plan.in_formats_of(in_wide_words(plan.scenario)), []
+    for start, stop in ((0, _AMPLE_SEEDS), (_AMPLE_SEEDS, _MOST_SEEDS)):
+        if more := seeds[start:stop]:
+            done.append(_scores(wide, more, engine))
+            yield compare(plan.scenario, take(scores, slice(stop)), concatenate(done)), name
 
 
 def _scores(plan: Plan, seeds: range, engine: AnyEngine) -> Scores:

@@ -11,20 +11,24 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from node_sim.nodes.roles import READING_WHOLE_BITS
 from node_sim.results.budget import Budget
 from node_sim.results.cell import Cell
 from node_sim.results.loss import losses_of
 from node_sim.results.runs import take
+from node_sim.rule import Floats
 from node_sim.scenario import Scenario
 from node_sim.scenario.settings import join_key
 from node_sim.studies.measure import measure
 from node_sim.theory import Scores
-from node_sim.training.plan import Plan, plan_training
+from node_sim.training.plan import Plan
 from node_sim.training.train import Backend
 
-_MOST_SEEDS = 256
-_BLAME_SEEDS, _MOST_BLAME_RUNS = 64, 40  # for finding the nodes at fault
+_FEW_SEEDS, _MOST_SEEDS = 32, 256  # for a cell whose loss does no harm, and for one whose loss does
+# Finding the nodes at fault takes a run for each.
+_BLAME_SEEDS, _ENOUGH_BLAME_RUNS, _MOST_BLAMED_NODES = 64, 16, 40
 _AMPLE_RESIDUE_BITS = 16  # stochastic rounding keeps as many
 _LEAST_FORMAT_BITS = 4
 
@@ -36,8 +40,7 @@ class Variant(NamedTuple):
     nodes: tuple[str, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Widening:
+class Widening(NamedTuple):
     """The way from a cell to its reference."""
 
     own: Variant
@@ -82,7 +85,7 @@ class Widening:
 class Budgeting:
     """Makes the runs that the sweep has not made."""
 
-    scenario_of: Callable[[int], Scenario]  # a problem
+    plan_of: Callable[[int], Plan]  # a problem
     seeds: range
     backend: Backend
     same_world: bool  # as the reference's. If not, what else differs counts as noise.
@@ -94,20 +97,25 @@ class Budgeting:
         runs = {way.own: cell.scores for cell, way in pairs}
         if self.same_world:
             runs |= {way.reference: cell.reference.scores for cell, way in pairs}
-        wanted = (step for way in widenings for step in (way.unbiased, way.wide, way.reference))
-        self._train(wanted, _MOST_SEEDS, runs)
-        budgets = [_budget(cell, way, runs) for cell, way in pairs]
         failing = [at for at, cell in enumerate(cells) if self.same_world and cell.worst.is_harmful]
+        for seeds, ways in (
+            (_MOST_SEEDS, [widenings[at] for at in failing]),
+            (_FEW_SEEDS, widenings),
+        ):
+            self._train((step for way in ways for step in way[1:]), seeds, runs)
+        budgets = [_budget(cell, way, runs) for cell, way in pairs]
         cures = _affordable_cures(failing, cells, widenings, budgets)
         rivals = (run for own in cures.values() if len(own) > 1 for run in own.values())
         self._train(rivals, _BLAME_SEEDS, runs)
         split = [replace(c, budget=budget) for c, budget in zip(cells, budgets, strict=True)]
         for at in failing:
             cell, (ill, cured) = split[at], widenings[at].ends(budgets[at].largest)
-            names, own = self.scenario_of(ill.problem).order, cures.get(at, {})
-            whole = _loss(cell, runs[ill], runs[cured], _BLAME_SEEDS)
+            names, own = list(self.plan_of(ill.problem).setups), cures.get(at, {})
+            whole = _losses(cell, runs[ill], runs[cured])[:_BLAME_SEEDS].mean()
             shares = {
-                names[node]: _loss(cell, runs[ill], runs[cure], _BLAME_SEEDS) / whole
+                names[node]: float(
+                    _losses(cell, runs[ill], runs[cure])[:_BLAME_SEEDS].mean() / whole
+                )
                 for node, cure in own.items()
                 if whole > 0
             }
@@ -121,16 +129,16 @@ class Budgeting:
         measured = measure(map(self._plan, missing), self.seeds[:seeds], self.backend)
         for variant, each in zip(missing, measured, strict=True):
             runs[variant] = each.scores
-            self.advance(0.5 / len(missing))  # it trains twice
+            self.advance(1 / 3 / len(missing))  # it trains three times
 
     def _plan(self, variant: Variant) -> Plan:
-        scenario = self.scenario_of(variant.problem)
+        plan = self.plan_of(variant.problem)
         settings = {
             join_key(["nodes", name, key]): value
-            for name, keys in zip(scenario.order, variant.nodes, strict=True)
+            for name, keys in zip(plan.setups, variant.nodes, strict=True)
             for key, value in json.loads(keys).items()
         }
-        return plan_training(scenario.with_settings({"arithmetic": {}} | settings))
+        return plan.in_formats_of(plan.scenario.with_settings({"arithmetic": {}} | settings))
 
 
 def _keys_of(scenario: Scenario, name: str) -> dict[str, Any]:
@@ -162,18 +170,25 @@ def _reading_of(plan: Plan, name: str) -> dict[str, Any]:
     return {} if bits == 32 else {"observation": {"bits": bits, "frac": frac}}
 
 
-def _loss(cell: Cell, scores: Scores, against: Scores, seeds: int) -> float:
-    """In the score that the cell fares worst in, over as many seeds as both runs have."""
-    both = slice(min(seeds, len(scores.pe), len(against.pe)))
-    losses = losses_of(cell.judged, take(scores, both), take(against, both))
-    return float(losses[cell.worst.score].mean())
+def _losses(cell: Cell, scores: Scores, against: Scores) -> Floats:
+    """In the score that the cell fares worst in, on as many seeds as both runs have."""
+    both = slice(min(len(scores.pe), len(against.pe)))
+    return losses_of(cell.judged, take(scores, both), take(against, both))[cell.worst.score]
+
+
+def _mean_loss(cell: Cell, scores: Scores) -> float:
+    """On all the cell's seeds. A run on fewer is taken to follow the cell, as far as it did."""
+    losses = _losses(cell, scores, cell.reference.scores)
+    own = cell.loss[: len(losses)]
+    variance = own.var()
+    slope = np.mean((own - own.mean()) * losses) / variance if variance else 0
+    return float(losses.mean() + np.clip(slope, 0, 1) * (cell.worst.mean - own.mean()))
 
 
 def _budget(cell: Cell, way: Widening, runs: dict[Variant, Scores]) -> Budget:
-    converter = _loss(cell, runs[way.wide], runs[way.reference], cell.worst.seeds)
-    unbiased = _loss(cell, runs[way.unbiased], cell.reference.scores, cell.worst.seeds)
-    bias, noise = cell.worst.mean - unbiased, unbiased - converter
-    return Budget({"converter": converter, "bias": bias, "noise": noise})
+    own, unbiased, wide, reference = (_mean_loss(cell, runs[step]) for step in way)
+    converter = wide - reference
+    return Budget({"converter": converter, "bias": own - unbiased, "noise": unbiased - converter})
 
 
 def _affordable_cures(
@@ -189,7 +204,7 @@ def _affordable_cures(
         cures = widenings[at].cures(budgets[at].largest)
         if len(cures) == 1:  # that run is the next of the widening, which is made already
             chosen[at] = cures
-        elif len(runs) < _MOST_BLAME_RUNS:
+        elif len(runs) < _ENOUGH_BLAME_RUNS and len(cures) <= _MOST_BLAMED_NODES:
             chosen[at] = cures
             runs.update(cures.values())
     return chosen

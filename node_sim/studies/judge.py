@@ -89,6 +89,7 @@ class Judge:
         self.refusals: dict[Point, str] = {}  # impossible beside a fixed key
         self._conditions, self._against = conditions, against
         self._references, self._scales = [], []
+        self._first_plans: dict[Condition, Plan] = {}
         for condition in conditions:
             plan, direct = self.reference_plan(condition), backend.direct(against.engine)
             scores = next(measure([plan], condition.seeds(seeds), direct)).scores
@@ -98,7 +99,10 @@ class Judge:
             self._scales.append(max(tolerance, _LEAST_LIMIT) / np.maximum(limits, _LEAST_LIMIT))
 
     def plan(self, point: Point, condition: Condition) -> Plan:
-        return condition.plan(self._scenario(condition.settings | self.space.settings(point)))
+        scenario = self._scenario(condition.settings | self.space.settings(point))
+        if first := self._first_plans.get(condition):
+            return first.in_formats_of(scenario)
+        return self._first_plans.setdefault(condition, condition.plan(scenario))
 
     def reference_plan(self, condition: Condition) -> Plan:
         return condition.plan(self._against.scenario_for(self._scenario(condition.settings)))

@@ -1,8 +1,8 @@
 """`sweep`: every combination of some settings on the same observations."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import islice, tee
 from pathlib import Path
 
@@ -28,13 +28,16 @@ from node_sim.studies.reference import Reference
 from node_sim.studies.study import claim
 from node_sim.studies.sweep_result import Sweep
 from node_sim.training.job import Lines, in_batch, steps_of
-from node_sim.training.plan import plan_training
+from node_sim.training.plan import Plan, plan_training
 from node_sim.training.train import Advance, Backend, Progress, open_backend, share_counter
 
 SEEDS = 200
 SLOW_SEEDS = 4  # for the mirror, and over lines
 _PREDICTED_AT_ONCE = 128  # cells
-_BUDGET_WORK = 0.25  # of the cells' work, as a guess for the progress bar
+_BUDGET_WORK = 0.2  # of the cells' work, as a guess for the progress bar
+
+# Cells that differ only in their arithmetic: the first, their reference if it is new, and all.
+_Problem = tuple[Scenario, Scenario | None, list[int]]
 
 
 def sweep(
@@ -93,7 +96,7 @@ def sweep(
         cells, widenings = _measure(backend, base, grid, chosen, against, tolerance, advance)
         if not isinstance(engine, UpdateRule):  # which may round in its own way
             cells = Budgeting(
-                lru_cache(1)(lambda first: base.with_settings(grid.cells[first])),
+                lru_cache(1)(lambda first: plan_training(base.with_settings(grid.cells[first]))),
                 chosen,
                 backend.direct("core"),
                 against.keeps_world(base),
@@ -106,10 +109,7 @@ def sweep(
     return study
 
 
-def _problems(
-    base: Scenario, grid: Grid, against: Reference
-) -> Iterator[tuple[Scenario, Scenario | None, list[int]]]:
-    """For each group of cells: the first one, their reference unless it is the last, and all."""
+def _problems(base: Scenario, grid: Grid, against: Reference) -> Iterator[_Problem]:
     last = None
     for numbers in grid.problems():
         first = base.with_settings(grid.cells[numbers[0]])
@@ -136,19 +136,30 @@ def _measure(
     tolerance: float | None,
     advance: Advance,
 ) -> tuple[list[Cell], list[Widening]]:
-    problems, for_references, for_cells = tee(_problems(base, grid, against), 3)
-    references = (plan_training(reference) for _, reference, _ in for_references if reference)
-    plans = (
-        plan_training(scenario_for(backend.engine, base.with_settings(grid.cells[number])))
-        for _, _, numbers in for_cells
-        for number in numbers
-    )
+    def plans(problems: Iterable[_Problem], *, references: bool, cells: bool) -> Iterator[Plan]:
+        for first, reference, numbers in problems:
+            if reference and references:
+                yield plan_training(reference)
+            if cells:
+                plan = plan_training(scenario_for(backend.engine, first))
+                yield plan
+                for number in numbers[1:]:
+                    own = scenario_for(backend.engine, base.with_settings(grid.cells[number]))
+                    yield plan.in_formats_of(own)
+
     is_rule = isinstance(backend.engine, UpdateRule)
     direct = backend if is_rule else backend.direct(against.engine)
-    baselines = measure(references, seeds, direct, detailed=True, advance=advance)
+    # On one backend, a reference is a cell of the same batch, and shares its draws.
+    apart = direct != backend
+    problems, *others = tee(_problems(base, grid, against), 2 + apart)
+    measured_on = partial(measure, seeds=seeds, detailed=True, advance=advance)
+    baselines = runs = measured_on(
+        plans(others[0], references=not apart, cells=True), backend=backend
+    )
+    if apart:
+        baselines = measured_on(plans(others[1], references=True, cells=False), backend=direct)
     formats = (is_arithmetic(key) or is_converter_bits(base, key) for key in grid.axes)
     predicts = any(formats) and against.keeps_world(base) and not is_rule
-    runs = measure(plans, seeds, backend, detailed=True, advance=advance)
     cells, widenings = {}, {}
     for _, reference, numbers in problems:
         if reference:

@@ -16,7 +16,7 @@ from node_sim.training.readout import Outcome
 HISTORY_SEEDS = 128  # a history covers the first so many
 
 _MOST_PLANS = 32  # by then the draws that they share cost next to nothing
-_MOST_STEPS = 2**27  # nodes times trials times seeds: under a second
+_MOST_STEPS = 2**29  # nodes times trials times seeds: about a second
 _MOST_WORDS = 2**21
 _ENOUGH_JOBS, _ENOUGH_SEEDS = 16, 256  # smaller jobs than these give would gain no speed
 _PYTHON_LANES = 512

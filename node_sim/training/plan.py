@@ -1,8 +1,9 @@
 """Everything that training needs, worked out from a scenario."""
 
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from operator import attrgetter
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from node_sim.scenario import Scenario
 from node_sim.training.methods import method_for
 from node_sim.training.schedule import Schedule, Tree
 from node_sim.training.setup import Setup, setup_for
+from node_sim.training.teaching import Teaching
 
 _LEAST_RECORDED_TRIALS = 20_000  # a shorter recording is repeated
 
@@ -29,10 +31,11 @@ class Plan:
     tree: Tree
     setups: dict[str, Setup]  # in `scenario.order`
     schedule: Schedule
+    teachings: dict[str, Teaching] = field(default_factory=dict, kw_only=True)
 
     @cached_property
     def trials(self) -> int:
-        return sum(stage.trials for stage in self.schedule)
+        return int(sum(map(attrgetter("trials"), self.schedule)))
 
     @cached_property
     def converters(self) -> dict[str, Converter]:
@@ -48,6 +51,13 @@ class Plan:
         """Plans with equal keys can run as the cells of one batch, which draws trials once."""
         trials = Source.key(self.scenario, self.converters)
         return self.recording, trials, self.schedule, Radio.when_deployed(self.scenario)
+
+    def in_formats_of(self, scenario: Scenario) -> "Plan":
+        """A quicker `plan_training`, for a scenario that differs only in arithmetic or `adc`."""
+        if any(node.adc != self.scenario.nodes[name].adc for name, node in scenario.nodes.items()):
+            return plan_training(scenario, self.recording)
+        setups = _setups(scenario, self.teachings, self.converters)
+        return replace(self, scenario=scenario, setups=setups)
 
     def first_state(self, node: int, seeds: range) -> Words:
         """[seed][word]"""
@@ -72,11 +82,16 @@ def plan_training(scenario: Scenario, recording: Recording | None = None) -> Pla
     )
     prior = float(rows.labels.mean()) if rows else scenario.data.prior_h1
     method = kind(scenario, tree, scenario.training.trials or by_default, prior)
-    setups = {
-        name: setup_for(scenario, name, method.teach(name), converters.get(name))
-        for name in scenario.order
-    }
-    plan = Plan(scenario, recording, tree, setups, tuple(method.stages(setups)))
+    teachings = {name: method.teach(name) for name in scenario.order}
+    setups = _setups(scenario, teachings, converters)
+    schedule = tuple(method.stages(setups))
+    plan = Plan(scenario, recording, tree, setups, schedule, teachings=teachings)
     if plan.trials > MAX_TRIALS:
         raise InputError(f"this would take {plan.trials:,} trials; the limit is {MAX_TRIALS:,}")
     return plan
+
+
+def _setups(
+    scenario: Scenario, teachings: dict[str, Teaching], converters: dict[str, Converter]
+) -> dict[str, Setup]:
+    return {n: setup_for(scenario, n, each, converters.get(n)) for n, each in teachings.items()}

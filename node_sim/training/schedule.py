@@ -1,6 +1,6 @@
 """A schedule is data: stages of instructions, which the batch kernels and the executor both run."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from node_sim.nodes.terms import Operation, Task
@@ -51,14 +51,6 @@ def checkpoint_trials(schedule: Schedule) -> list[int]:
         if not stage.instructions:
             marks.append(used)
     return marks
-
-
-def repeat(tasks: Instructions, then: Instructions, every: int, times: int) -> Iterator[Stage]:
-    """Run tasks on `every` trials, and then the other instructions, so many times."""
-    if every <= MAX_BLOCK:
-        yield Stage(tasks + then, every * times, every)
-    else:
-        yield from (Stage(tasks, every), Stage(then)) * times
 
 
 class Tree:

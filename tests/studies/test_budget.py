@@ -41,6 +41,18 @@ def test_the_parts_sum_to_the_mean_loss(scenario, options):
         assert cell.rounding == "floor" or cell.budget.parts["bias"] == 0
 
 
+def test_a_harmless_loss_is_split_on_few_seeds_much_as_on_all(monkeypatch):
+    def study():
+        return node_sim.sweep("tandem", {WORD_BITS: [7, 8], ROUNDING: ["half-up"]}, tolerance=1)
+
+    quick = study()
+    monkeypatch.setattr(budget, "_FEW_SEEDS", 200)
+    for few, every in zip(quick.cells, study().cells, strict=True):
+        error = 3 * few.loss.std() / 32**0.5
+        assert few.budget.parts != every.budget.parts
+        assert few.budget.parts == pytest.approx(every.budget.parts, abs=error)
+
+
 @pytest.mark.parametrize("node", ["A", "B"])
 @pytest.mark.parametrize(
     ("key", "value", "part"),
@@ -62,9 +74,8 @@ def test_the_diagnosis_names_the_part_and_the_node_at_fault(node, key, value, pa
 
 
 def test_cells_share_the_extra_runs(monkeypatch):
-    planned = []
-    plan_training = budget.plan_training
-    monkeypatch.setattr(budget, "plan_training", lambda s: planned.append(s) or plan_training(s))
+    planned, plan = [], budget.Budgeting._plan
+    monkeypatch.setattr(budget.Budgeting, "_plan", lambda *a: planned.append(a) or plan(*a))
     vary = {WORD_BITS: [14, 16], ROUNDING: ["floor", "half-up", "stochastic", "carry"]}
     node_sim.sweep("tandem", vary, seeds=16, tolerance=0.1)
     assert len(planned) == 3  # readings of 14 and of 16 bits, and a longer residue at 14

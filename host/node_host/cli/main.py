@@ -1,5 +1,6 @@
 """The command table, and the exit status of each kind of failure."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -65,6 +66,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def run_program() -> int:
     """The installed command. SIGTERM acts as Ctrl-C: work is saved, and emulators stop."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # idle ones spin, and we have our own
     return main()
 
 

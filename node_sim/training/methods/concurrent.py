@@ -12,11 +12,11 @@ from node_sim.scenario import NodeTable, WindowTable
 from node_sim.training.methods.method import Method
 from node_sim.training.schedule import (
     CHECKPOINT,
+    MAX_BLOCK,
     Instructions,
     Run,
     Stage,
     operate_at,
-    repeat,
     run_at,
 )
 from node_sim.training.setup import Setup
@@ -56,13 +56,16 @@ class Concurrent(Method):
     def stages(self, setups: Mapping[str, Setup]) -> Iterator[Stage]:
         tuning = setups[self.scenario.primary].config.tuning
         tasks, exchange = self.tasks(), self.exchange()
-        done = recorded = 0
+        both, done, recorded = tasks + exchange, 0, 0
         while done + (length := exchange_length(tuning, done)) <= self.trials:
             # Rounds of one length are one stage, up to the next checkpoint.
             mark = min(self._next_checkpoint(recorded), self.trials)
             times = max((mark - done) // length, 1)
             times = times if exchange_length(tuning, done + times * length) == length else 1
-            yield from repeat(tasks, exchange, length, times)
+            if length <= MAX_BLOCK:
+                yield Stage(both, length * times, length)
+            else:
+                yield from (Stage(tasks, length), Stage(exchange)) * times
             done += times * length
             if done + length > mark and done < self.trials:
                 recorded = done
