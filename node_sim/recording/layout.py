@@ -30,7 +30,11 @@ if TYPE_CHECKING:
 SAMPLE_ROWS = 500
 _SAMPLE_CHARACTERS = 2**22
 _DIALECT_LINES = 40
-_MONITOR_STAMP = re.compile(r"\d\d?:\d\d:\d\d[.,:]\d+ -> ?")  # as the Arduino IDE adds it
+_MONITOR_STAMP = re.compile(
+    r"\d\d?:\d\d:\d\d[.,:]\d+ -?> ?"  # the Arduino IDE's and PlatformIO's
+    r"|^\[\d{4}-\d\d-\d\d [\d:.]+\] (?![,;|])"  # Tera Term's and minicom's
+    r"|^(\x1b\[[\d;]+m)?[IWED] \(\d+\) [\w.-]+: |\x1b\[0m"  # ESP-IDF's, which may be coloured
+)
 # The serial plotter's `gas:206`.
 _CELL_NAME = re.compile(r"(?<![\w.])([^\W\d][\w.]*) ?[:=] ?(?=[-+]?\.?\d|nan)")
 _CELL_UNIT = re.compile(r"(?<=\d) ?[^\s\d,;|.:=+-]+(?=[\s,;|]|$)(?! ?[:=])")  # in `gas: 206 ppm`
