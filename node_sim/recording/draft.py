@@ -23,7 +23,7 @@ from node_sim.recording.load import (
     read_columns,
     read_training,
 )
-from node_sim.recording.parts import held_out
+from node_sim.recording.parts import Part, held_out
 from node_sim.recording.reader import SKIP_REMEDY
 from node_sim.rule import Flags, Floats
 from node_sim.scenario import Data, Scenario
@@ -31,6 +31,9 @@ from node_sim.scenario.data import files_matching
 from node_sim.scenario.table import explain, some
 
 Sources = str | Path | Sequence[str | Path]
+_RARE_SHARE = 0.025  # of the rows
+_RARE_TRIALS = 1000  # of the rarer label, that a drafted training should have
+_MOST_TRIALS = 2_000_000
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,8 @@ def draft_scenario(
         notes.append(f"Bad rows are skipped, {recording.skipped:,} in all. The first: {fault}.")
         keys["skip_bad_rows"] = True
     notes += recording.cautions
-    return Draft(draft_text(keys, nodes, notes, folder), notes, design)
+    training = _training_for(recording.train, notes)
+    return Draft(draft_text(keys, nodes, training, notes, folder), notes, design)
 
 
 def nodes_of(design: Design) -> dict[str, dict[str, Any]]:
@@ -232,6 +236,16 @@ def _describe_converters(
         f"Taken as raw counts of a {widest}-bit ADC, 0 to {2**widest - 1:,}: "
         f"{some(node['column'] for node in raw)}. If they are not, change or delete their `adc`."
     ]
+
+
+def _training_for(rows: Part, notes: list[str]) -> dict[str, int]:
+    """A rare label comes round too seldom in a training of the default length."""
+    rare = int(np.bincount(rows.labels).min())
+    if rare >= _RARE_TRIALS / 2 or rare >= _RARE_SHARE * rows.rows:
+        return {}
+    passes = min(-(-_RARE_TRIALS // rare), max(_MOST_TRIALS // rows.rows, 1))
+    notes.append(f"Only {rare:,} training rows have the rarer label, so it takes {passes} passes.")
+    return {"trials": passes * rows.rows}
 
 
 def _gap_notes(readings: dict[str, Floats], labels: Any) -> list[str]:

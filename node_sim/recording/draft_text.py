@@ -8,7 +8,11 @@ from node_sim.scenario.scenario import FORMAT
 
 
 def draft_text(
-    data: dict[str, Any], nodes: dict[str, dict[str, Any]], notes: list[str], folder: Path
+    data: dict[str, Any],
+    nodes: dict[str, dict[str, Any]],
+    training: dict[str, int],
+    notes: list[str],
+    folder: Path,
 ) -> str:
     for key in data.keys() & {"file", "h0_files", "h1_files"}:
         paths = [_relative(each, folder) for each in data[key]]
@@ -33,7 +37,7 @@ def draft_text(
         lines += [f"[nodes.{name}]", *_keys(node), ""]
     lines += [
         "[training]",
-        "# trials = 2400          # by default whole passes over the training rows",
+        *(_keys(training) or ["# trials = 24000         # by default whole passes over the rows"]),
         "# costs = { false_alarm = 1, miss = 1 }",
         "",
         "[arithmetic]",

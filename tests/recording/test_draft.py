@@ -299,3 +299,9 @@ def test_raw_counts_are_given_their_converter(name, readings, bits, write, tmp_p
     adc = scenario.nodes[name].adc
     assert (adc and (adc.bits, adc.column_units)) == (bits and (bits, "counts"))
     assert any("raw counts" in note for note in draft.notes) == bool(bits)
+
+
+def test_a_rare_event_is_drafted_a_longer_training(write, tmp_path):
+    rare = (np.arange(1500) % 75 == 0).astype(int)
+    scenario, _ = drafted(write(text(gas=NOISE + 5 * rare, y=rare)), tmp_path)
+    assert 1000 <= scenario.training.trials * rare.mean() < 1020
