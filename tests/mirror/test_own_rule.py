@@ -125,11 +125,17 @@ class Forgetful(UpdateRule):
         trial.gain * 2
 
 
+class Dividing(UpdateRule):
+    def step(self, trial):
+        return trial.gain / 1.5
+
+
 @pytest.mark.parametrize(
     ("scenario", "keys", "cause"),
     [
         ("tandem", {"engine": Drift}, "an instance of an UpdateRule"),
         ("tandem", {"engine": Forgetful()}, "Forgetful rule is a NoneType"),
+        ("tandem", {"engine": Dividing()}, "Dividing rule failed.*by a whole number"),
         ("fusion8-paper", {"engine": Drift()}, "allocation"),
         ("tandem", {"engine": Drift(), "lines": node_host.over_simulated_lines}, "on a line"),
     ],

@@ -8,6 +8,11 @@ from node_sim.nodes.mirror.step import Threshold, step_format, take_step
 from node_sim.nodes.mirror.word import Mask, Number, choose
 from node_sim.nodes.update_rule import EdgeTrial, UpdateRule, name_of
 
+_HOW = (
+    "make it from the trial's numbers with +, -, *, abs, / by a whole number, and node_sim.choose "
+    "in place of `if`, since each has a value for every seed"
+)
+
 
 def own_update(
     options: Options,
@@ -24,12 +29,12 @@ def own_update(
         reading=choose(fires_below, -trial.reading, trial.reading),
         threshold=choose(fires_below, -lsb(held) - k.value, k.value),
     )
-    wanted = rule.step(mirrored)
+    try:
+        wanted = rule.step(mirrored)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InputError(f"the step of the {name_of(rule)} failed: {error}; {_HOW}") from error
     if not isinstance(wanted, Number):
-        raise InputError(
-            f"the step of the {name_of(rule)} is a {type(wanted).__name__}; make it from the "
-            "trial's numbers with +, -, * and node_sim.choose"
-        )
+        raise InputError(f"the step of the {name_of(rule)} is a {type(wanted).__name__}; {_HOW}")
     moves = heeded & (wanted != 0)
     if moves.any():
         most = 2.0 ** (held.bits - held.frac - 2)  # as for the core's gain
