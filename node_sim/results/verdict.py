@@ -20,7 +20,7 @@ from node_sim.theory import Scores, score
 from node_sim.theory.alone import best_sensor
 from node_sim.theory.scoring import stakes
 from node_sim.training.methods import method_for
-from node_sim.training.methods.concurrent import Concurrent
+from node_sim.training.methods.concurrent import FUSION_GAIN, Concurrent
 
 _NEVER = 1e-6  # a chance this small is no chance
 _COMMON, _COMMON_IF_STUCK = 0.1, 0.01  # of the seeds; a rarer fault is only a note
@@ -28,6 +28,7 @@ _FAR_RISK, _FAR_MISSES, _FAR_DETECTIONS = 0.25, 0.75, 0.2  # shares of the aim's
 # Gaps that are too small to matter, as shares of the risk of a constant answer, or of all events.
 _SLIGHT_TO_AIM, _SLIGHT_TO_SENSOR, _SLIGHT_TO_SEARCH = 2e-3, 1e-5, 0.05
 _MOST_RATE_NOISE = 0.4  # of the false-alarm rate
+_FALSE_ALARMS_TO_LEARN = 300  # expected in a training that is long enough for its rate
 _RUINOUS = 10  # times the tolerance
 # A memory that is long enough to be steady. A false-alarm rate needs more trials than a threshold.
 _STEADY_MEMORY = {"athans": 1000, "np": 3000}
@@ -110,7 +111,7 @@ class Criteria:
         for loss in harmful:
             sentence = f"Against wide words, the arithmetic loses {loss}."
             (reasons if loss.mean > _RUINOUS * loss.limit else notes).append(sentence)
-        remedy = self._remedy(diagnosis, bool(harmful)) if reasons else ""
+        remedy = self._remedy(diagnosis, bool(harmful), mean) if reasons else ""
         if cautions := (self.recording or {}).get("cautions", []):
             remedy = f"{remedy} Fill in the readings that the skipped rows lack.".strip()
         grounds = [] if reasons or cautions else list(self._grounds(mean, count))
@@ -118,10 +119,13 @@ class Criteria:
 
     def _grounds(self, mean: Scores, seeds: int) -> Iterator[str]:
         name, own = SCORE_NAMES[self._sought], f"Its {'mean ' * (seeds > 1)}"
-        marks = " and ".join(f"{value:.3g} for {mark}" for mark, value, _ in self._marks)
+        marks = ", and ".join(f"{value:.3g} for {mark}" for mark, value, _ in self._marks)
         yield f"{own}{name} is {getattr(mean, self._sought):.3g}, against {marks}."
         target = self.scenario.training.false_alarm
-        if self._by_detections and mean.pf > 1.02 * target:
+        if not self._by_detections:
+            if self.recording and self.optimum and mean.cost > (1 + _FAR_RISK) * self._marks[1][1]:
+                yield "That gap is slight, or within the test rows' luck. `solve` has that rule."
+        elif mean.pf > 1.02 * target:
             yield (
                 f"{own}P_F, {mean.pf:.3g}, is above the target of {target:g}. But a rate that is "
                 f"learned from {self._counted_trials:,} trials varies by chance, and up to "
@@ -237,10 +241,10 @@ class Criteria:
             values = (costs.false_alarm * fp + costs.miss * fn) / rows
             best, row = values.argmin(), min(costs.false_alarm, costs.miss) / rows
         node = parts[0][best].get("node")
-        rival = f"sensor {node!r} alone" if node else "never alarming"
+        rival = f"sensor {node!r} alone, with one threshold" if node else "never alarming"
         return rival, float(values[best]), 1.001 * row
 
-    def _remedy(self, diagnosis: Diagnosis, by_arithmetic: bool) -> str:
+    def _remedy(self, diagnosis: Diagnosis, by_arithmetic: bool, mean: Scores) -> str:
         scenario = self.scenario
         cures = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
         if by_arithmetic:
@@ -256,17 +260,15 @@ class Criteria:
         steps = []
         if forced := [name for name in scenario.sensors if scenario.nodes[name].polarity]:
             steps.append(f"check the polarity that is set for {forced[0]!r}")
-        steps += self._retraining(diagnosis)
+        steps += self._retraining(diagnosis, mean)
         if self.recording:
             steps.append("record more rows of the rarer label")
-        if len(scenario.sensors) > 1:
+        if len(scenario.sensors) > 1 and not scenario.centre:
             steps.append("use fewer sensors, with the best one as the primary")
-        else:
-            steps.append("use a better sensor")
         lead = f"{cures[0].rstrip('.')}. Otherwise" if cures else "To mend it,"
-        return f"{lead} {', or '.join(steps)}."
+        return f"{lead} {', or '.join(steps) or 'use better sensors'}."
 
-    def _retraining(self, diagnosis: Diagnosis) -> Iterator[str]:
+    def _retraining(self, diagnosis: Diagnosis, mean: Scores) -> Iterator[str]:
         """A change calls for a memory, and more trials do not help nodes that forget them."""
         training = self.scenario.training
         changes = [each.at for each in self.timeline if each.at < self.trials]
@@ -285,5 +287,12 @@ class Criteria:
         elif changes:
             memory = min((self.trials - max(changes)) // 3, _STEADY_MEMORY[training.algorithm])
             yield f"follow the timeline (--set training.memory={max(memory, MIN_MEMORY)})"
-        if 10 * self.trials <= MAX_TRIALS and "training.trials" not in diagnosis.settings:
-            yield f"train for longer (--set training.trials={max(10 * self.trials, 2400)})"
+        trials = max(10 * self.trials, 2400)
+        if self._by_detections and mean.pf > (1 + RATE_SHARE) * training.false_alarm:
+            if self.trials < (enough := round(_FALSE_ALARMS_TO_LEARN / training.false_alarm)):
+                trials = max(trials, min(enough, MAX_TRIALS))
+            else:  # its threshold is crossing a wide gap between two sums of weights
+                gain = 3 * (training.fusion_gain or FUSION_GAIN)
+                yield f"give the centre larger steps (--set training.fusion_gain={gain:g})"
+        if trials <= MAX_TRIALS and "training.trials" not in diagnosis.settings:
+            yield f"train for longer (--set training.trials={trials})"

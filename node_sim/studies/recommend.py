@@ -114,6 +114,12 @@ class Recommender:
             f"The arithmetic costs most at {self.study.name_of(cell)}.",
             *self.study.evidence(cell),
         ]
+        if over := [each for each in self.study.cells if self._badness(each)[0]]:
+            most = max(over, key=self._badness)
+            reasons.append(
+                f"In {len(over)} of the cells P_F is over a tenth above its target, and most at "
+                f"{self.study.name_of(most)}; `run` gives the remedy."
+            )
         return Recommendation(None, cell, "These cells trace an ROC: choose your point.", reasons)
 
     def _cautions(self) -> list[str]:

@@ -278,6 +278,12 @@ def test_a_choice_of_training_is_recommended_with_its_formats():
     assert study.recommendation.settings == {"training.memory": 1500, WORD_BITS: 12}
 
 
+def test_an_roc_names_the_cells_that_miss_their_rate():
+    study = sweep("fusion8", {"training.false_alarm": [0.0001, 0.3]}, seeds=8)
+    assert study.cells[0].scores.pf.mean() > 0.0002
+    assert "above its target, and most at false_alarm = 0.0001" in study.recommendation.reasons[-1]
+
+
 def test_a_condition_is_not_recommended():
     study = sweep("tandem", {"nodes.A.h1.loc": [2, 4], WORD_BITS: [4, 16]}, seeds=16)
     assert study.recommendation.settings == {WORD_BITS: 16}
