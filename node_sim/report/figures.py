@@ -149,6 +149,7 @@ def against_trials(axes: Axes, trials: Any, *, log: bool = True) -> None:
     if log and trials[-1] >= 30 * trials[0]:
         use_log_scale(axes.xaxis)
         axes.xaxis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
+        axes.set_xlim(max(trials[0], 1) / 1.3, trials[-1] * 1.3)  # also where nothing is drawn yet
     else:
         axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
         axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))

@@ -136,7 +136,7 @@ class PathPlots:
                 values = getattr(self._scores, key)
                 _band(axes, places, values, COLOURS[0])
                 self._references(axes, places, key)
-                log_if_wide(axes.yaxis, [*np.median(values, 0), axes.dataLim.ymin])
+                log_if_wide(axes.yaxis, [*np.median(values, 0), *axes.lines[-1].get_ydata()])
                 others = axes.get_legend_handles_labels()[0]
                 axes.legend(handles=[*_band_key(self._seeds, COLOURS[0]), *others])
         return figure

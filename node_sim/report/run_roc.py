@@ -94,7 +94,7 @@ def roc(result: ResultData, rows: Recording | None) -> Picture:
     caption = (
         f"The ROC of {'the median' if len(pf) > 1 else 'this'} run, "
         f"{'on the test rows' if rows else 'exact'}, as its primary's thresholds move together, "
-        "beside the best single sensors."
+        "beside one threshold on each of the best single sensors."
     )
     with draw("roc", caption, (9, 4), auto_layout=False) as figure:
         figure.subplots_adjust(0.07, 0.12, 0.98, 0.93, wspace=0.22)

@@ -47,13 +47,14 @@ _BARS = Line2D([], [], color=MUTED, marker="|", markersize=10, ls="", label="95%
 def roc(cells: Sequence[Cell], aims: list[str]) -> Picture:
     caption = f"Mean P_D against mean P_F, as {' and '.join(map(short_key, aims))} changes."
     curves: dict[str, list[Cell]] = {}
-    for cell in sorted(cells, key=lambda each: each.summary["pf"]["mean"]):
+    for cell in cells:
         others = {key: value for key, value in cell.settings.items() if key not in aims}
         curves.setdefault(settings_text(others) or "Trained", []).append(cell)
     with draw("roc", caption, auto_layout=False) as figure:
         axes = figure.subplots(gridspec_kw=_MARGINS | {"right": 0.7})
         optima = set()
         for number, (name, own) in enumerate(_thinned(list(curves.items()), _MOST_SERIES)):
+            own.sort(key=lambda cell: cell.summary["pf"]["mean"])
             pf, pd = (_means([getattr(c.scores, key) for c in own]) for key in ("pf", "pd"))
             axes.errorbar(pf[0], pd[0], pd[1], pf[1], **series_style(name, number))
             optima.add(tuple(sorted((c.optimum["pf"], c.optimum["pd"]) for c in own if c.optimum)))

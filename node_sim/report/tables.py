@@ -35,7 +35,7 @@ def rule_passage(scenario: Scenario, rule: Rule) -> Passage:
                 [
                     name,
                     " ".join(f"{source}={bit}" for source, bit in bits),
-                    *interval_words(low, high, node.inside[pattern]),
+                    *_interval_words(low, high, node.inside[pattern]),
                     *([str(fusion.weights.get(name, ""))] if fusion else []),
                 ]
             )
@@ -47,14 +47,17 @@ def rule_passage(scenario: Scenario, rule: Rule) -> Passage:
     return [table, f"{scenario.centre} {alarm}."]
 
 
-def interval_words(low: float, high: float, inside: bool) -> tuple[str, str]:
-    """When a node fires, such as ("above", "1.5"). An open edge is infinite."""
-    edges = " to ".join(_number(edge) for edge in (low, high) if math.isfinite(edge))
+def _interval_words(low: float, high: float, inside: bool) -> tuple[str, str]:
+    """When a node fires, such as ("below", "1.5"). An open edge is infinite.
+
+    A node's edge lies one float below the least reading of a code, which is the number shown.
+    """
+    edges = ", ".join(_number(edge) for edge in (low, high) if math.isfinite(edge))
     if low >= high or not edges:
         return "always" if inside == (low < high) else "never", ""
     if math.isfinite(low) and math.isfinite(high):
-        return "inside" if inside else "outside", edges
-    return "above" if inside == math.isfinite(low) else "below", edges
+        return "inside" if inside else "outside", f"[{edges})"
+    return "at or above" if inside == math.isfinite(low) else "below", edges
 
 
 def _number(threshold: float) -> str:

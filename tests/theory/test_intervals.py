@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from node_sim import run
 from node_sim.report.tables import rule_passage
 from node_sim.rule import UNREACHABLE as OPEN
 from node_sim.rule import Intervals, Rule
@@ -45,3 +46,11 @@ def test_exact_scores_and_words():
         "below",
         "always",
     ]
+
+
+def test_a_count_at_the_printed_threshold_fires():
+    node = {"h0": stats.norm(400, 40), "h1": stats.norm(480, 40)}
+    result = run({"nodes": {"A": node | {"adc": {"bits": 10, "range": [0, 1024]}}}})
+    ((*_, fires, count),) = rule_passage(result.scenario, result.rule_of())[0].rows
+    assert fires == "at or above"
+    assert result.decide({"A": [int(count) - 1, int(count)]}).tolist() == [0, 1]
