@@ -1,7 +1,6 @@
 """The arithmetic that `optimize` may choose from."""
 
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations, product
@@ -80,7 +79,9 @@ class Space:
     ladders: dict[str, list[int]]  # the rising values of each shared field of a point
     groups: list[list[str]]  # nodes that are alike, and so keep the same formats
     own_ladders: dict[Own, list[int]]
-    listed: list[Own]  # those whose values were listed, which never follow the shared width
+    listed: list[
+        Own
+    ]  # those whose values were listed or fixed, which never follow the shared width
     fixed: Settings
 
     @classmethod
@@ -135,11 +136,13 @@ class Space:
         for (group, (node, *_)), name in product(enumerate(groups), (*_OWN_FIELDS, _CONVERTER)):
             key = _key_at(node, name)
             is_there = name in _OWN_FIELDS[node == scenario.centre :]
-            if key in vary:
-                own_ladders[group, name] = sorted(map(int, vary[key]))
+            if key in vary or key in every_fixed:
+                own_ladders[group, name] = sorted(map(int, vary.get(key) or [every_fixed[key]]))
                 listed.append((group, name))
-            elif is_there and key not in every_fixed:
-                own_ladders[group, name] = readable if name == "observation" else ladders[name]
+            elif is_there:
+                most = _widest_at(node, every_fixed)[name]
+                free = readable if name == "observation" else ladders[name]
+                own_ladders[group, name] = [bits for bits in free if bits <= most] or [most]
         modes = list(vary.get(ROUNDING, roundings))
         return cls(scenario, modes, ladders, groups, own_ladders, listed, every_fixed)
 
@@ -148,7 +151,10 @@ class Space:
 
         A node's own keys in the scenario give way to the search, unless they are fixed.
         """
-        tables = [_settings_in(point, group) for group in range(len(self.groups))]
+        tables = [
+            _settings_in(self._narrowed(point, nodes[0]), group)
+            for group, nodes in enumerate(self.groups)
+        ]
         unlisted = set(range(len(tables))) - {group for group, _ in self.listed}
         usual = max(unlisted, key=lambda group: (len(self.groups[group]), -group), default=-1)
         shared = _settings_in(point, usual)
@@ -162,15 +168,15 @@ class Space:
                 settings |= {
                     f"{at}.{key}": value
                     for key, value in keys.items()
-                    if key.split(".")[1] in names and not self._is_fixed(f"{at}.{key}")
+                    if key.split(".")[1] in names and f"{at}.{key}" not in self.fixed
                 }
                 if bits := point.width(group, _CONVERTER):
                     settings[_key_at(node, _CONVERTER)] = bits
         return settings
 
-    def _is_fixed(self, key: str) -> bool:
-        """A fraction was chosen for the search's width, and would not suit a fixed one."""
-        return key in self.fixed or re.sub(r"\.frac$", ".bits", key) in self.fixed
+    def _narrowed(self, point: Point, node: str) -> Point:
+        widest = _widest_at(node, self.fixed)
+        return point.after({name: min(getattr(point, name), widest[name]) for name in _WIDTHS})
 
     def ladders_for(self, rounding: str) -> dict[str, list[int]]:
         return self.ladders if rounding == "carry" else self.ladders | {"residue_bits": [0]}
@@ -299,6 +305,12 @@ def _groups(scenario: Scenario, keys: list[str]) -> list[list[str]]:
         if len(groups) <= _MOST_GROUPS + len(apart):
             break
     return list(groups.values())
+
+
+def _widest_at(node: str, fixed: Settings) -> dict[str, int]:
+    """A node's own fixed word_bits caps every width but the counters'."""
+    bits = fixed.get(f"{join_key(['nodes', node])}.{WORD_BITS}", MOST_BITS)
+    return dict.fromkeys(_WIDTHS, int(bits)) | {"counter_bits": MOST_BITS}
 
 
 def _key_at(node: str, name: str) -> str:

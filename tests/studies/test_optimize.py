@@ -108,6 +108,14 @@ def test_a_nodes_keys_give_way_to_the_search_unless_they_are_set():
         assert found.optimized.arithmetic_of("A").threshold.bits == bits
 
 
+@pytest.mark.parametrize("key", ["word_bits", "threshold.bits"])
+def test_one_nodes_fixed_width_holds_there_and_nowhere_else(key):
+    settings = {f"nodes.A.arithmetic.{key}": 6, ROUNDING: "carry"}
+    found = optimize("tandem", 0.01, settings, sizes=[16], seeds=16, lasting=False)
+    formats = [found.optimized.arithmetic_of(name).threshold for name in "AB"]
+    assert [(each.bits, each.frac) for each in formats] == [(6, 2), (16, 12)]
+
+
 def test_a_converter_is_chosen_from_a_list():
     vary = {"nodes.B.adc.bits": [2, 3, 8, 12]}
     found = optimize("tandem", 0.003, sizes=[8, 16], vary=vary, seeds=32)
