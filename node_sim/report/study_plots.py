@@ -156,7 +156,7 @@ def state_bits(
 
 def board_front(cells: Sequence[Cell], chosen: Cell | None, board: str) -> Picture:
     caption = f"The loss against what the exported nodes take on the {board}, as they learn."
-    sizes = np.array([total_sizes(cell.sizes or {}) for cell in cells], float).T
+    sizes = np.array([total_sizes(cell.sizes or {})[:3] for cell in cells], float).T
     names = ("bytes of RAM, in all nodes", "bytes of flash", "cycles for a trial")
     known = [(name, xs) for name, xs in zip(names, sizes, strict=True) if np.isfinite(xs).all()]
     with draw("bytes", caption, auto_layout=False) as figure:

@@ -59,7 +59,7 @@ def _figures(cell: Cell, judged: list[str], is_chosen: bool, changes: bool) -> d
     trials = (cell.trials_to_converge or 0) - cell.changed_at
     figures = {"State bits": f"{cell.state_bits:,}"}
     if cell.sizes:
-        ram, flash, cycles = total_sizes(cell.sizes)
+        ram, flash, cycles, _ = total_sizes(cell.sizes)
         figures |= {"RAM": f"{ram:,}", "Flash": f"{flash:,}"}
         figures |= {"Cycles": f"{cycles:,.0f}"} if cycles else {}
     figures |= {SCORE_NAMES[name]: _rate(summary[name]["mean"]) for name in judged}

@@ -27,12 +27,13 @@ class Sizes(NamedTuple):
     ram_bytes: int
     flash_bytes: int
     cycles: float | None  # to decide and learn from one trial, where an emulator counts them
+    fits: bool
 
 
 def total_sizes(nodes: dict[str, Sizes]) -> Sizes:
     """Bytes over all the nodes, and the cycles of the slowest."""
-    ram, flash, cycles = zip(*nodes.values(), strict=True)
-    return Sizes(sum(ram), sum(flash), max(filter(None, cycles), default=None))
+    ram, flash, cycles, fits = zip(*nodes.values(), strict=True)
+    return Sizes(sum(ram), sum(flash), max(filter(None, cycles), default=None), all(fits))
 
 
 @dataclass(frozen=True, eq=False)

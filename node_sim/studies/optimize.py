@@ -21,6 +21,7 @@ from node_sim.scenario.grid import (
     option_words,
     value_text,
 )
+from node_sim.scenario.table import some
 from node_sim.studies.conditions import Condition, conditions_of
 from node_sim.studies.confirmation import Confirmation, price_of
 from node_sim.studies.cost import SizingBoard
@@ -135,12 +136,15 @@ class Optimization(Study):
             reasons.append(f"It holds for {cell.trials:,} trials, and may not for more.")
         headline = f"{self._cost_of(cell)} with {cell.rounding} rounding"
         headline += f" lose at most {cell.tolerance:.3g}."
+        if large := [name for name, size in (cell.sizes or {}).items() if not size.fits]:
+            headline += f" But that chip is too small for {some(large, _NAMED_NODES)} to learn on."
+            reasons.append("An export that only decides, or one with --track, is far smaller.")
         return Recommendation(self.settings, cell, headline, reasons)
 
     def _cost_of(self, cell: Cell) -> str:
         if not cell.sizes:
             return f"{cell.state_bits:,} bits of state"
-        ram, flash, _ = total_sizes(cell.sizes)
+        ram, flash, *_ = total_sizes(cell.sizes)
         return f"{ram:,} bytes of RAM and {flash:,} of flash on the {self.board}"
 
     def pictures(self) -> "Iterator[Picture]":

@@ -9,14 +9,14 @@ import pytest
 
 from cross_tools import need_board, need_tool
 from exports import SCENARIOS, TEN_BITS, run_on_pc, self_test_on_pc, sensor
-from node_host import Wiring, export, load_export, verify_export
+from node_host import BoardSizer, Wiring, export, load_export, verify_export
 from node_host.boards.build import build_program
 from node_host.boards.description import load_chip
 from node_host.boards.image import Elf
 from node_host.boards.simavr import Avr, Stop
 from node_host.cli.main import main
 from node_host.exporting.footprint import footprints
-from node_sim import run
+from node_sim import optimize, run
 from node_sim.errors import InputError, NodeSimError
 from node_sim.results.storage import encode, stored_nodes
 
@@ -201,9 +201,22 @@ def test_a_chip_may_have_a_file_of_its_own(tmp_path):
     assert verify_export(export(pair(16), tmp_path / "net"), wiring=wiring)
 
 
-def test_tracking_needs_a_memory(tmp_path):
-    with pytest.raises(InputError, match=r"training\.memory"):
-        export(pair(16), tmp_path, track=True)
+def test_tracking_needs_a_memory_that_the_training_used(tmp_path):
+    papers = ({"name": "net", **SCENARIOS[name]} for name in ("paper", "sigmoid"))
+    for result in (pair(16), *(run(each, {"training.memory": 500}) for each in papers)):
+        with pytest.raises(InputError, match=r"training\.memory"):
+            export(result, tmp_path, track=True)
+
+
+def test_optimize_gives_the_exports_sizes_and_says_what_does_not_fit(tmp_path):
+    nodes = {"A": PAIR["A"], "B": sensor(), "C": sensor(inputs=["A", "B"])}
+    keys, board = {"arithmetic.rounding": "carry"}, BoardSizer("attiny25")
+    found = optimize({"nodes": nodes}, 0.02, keys, sizes=[8], board=board, lasting=False, seeds=16)
+    built = footprints(export(run(found.optimized), tmp_path, learn=True).network, "attiny25")
+    assert built["A"].size != built["B"].size
+    for name, size in found.answer.sizes.items():
+        assert (size.flash_bytes, size.fits) == (built[name].size.flash_bytes, False)
+    assert "too small for 'A', 'B', 'C'" in found.recommendation.headline
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ from node_sim.nodes.native import CoreNode
 from node_sim.nodes.node import Bits, Block
 from node_sim.nodes.roles import SensorKind, role_of
 from node_sim.nodes.state import State, Words, fields_of, word_names
-from node_sim.nodes.terms import CODE_FRAC, OCTAVE, Role, Task
+from node_sim.nodes.terms import CODE_FRAC, FOR_EVER, OCTAVE, Role, Task
 from node_sim.nodes.update_rule import names_a_rule
 from node_sim.results import ResultData
 from node_sim.rule import Floats, Rule
@@ -276,10 +276,10 @@ def identity_of(contents: object) -> int:
 def network_of(
     result: ResultData, seed: int | None, learns: bool, name: str | None, tracks: bool = False
 ) -> Network:
-    if tracks and not result.scenario.training.memory:
+    if tracks and any(each.config.tuning.memory == FOR_EVER for each in result.setups.values()):
         raise InputError(
-            "a tracking node takes its step from training.memory, which this run lacks; "
-            "train it with, for example, --set training.memory=2000"
+            "a tracking node takes its step from training.memory, which this run did not use; "
+            "train it by the default schedule and allocation, with --set training.memory=2000 or so"
         )
     if result.engine == "float":
         raise InputError(
