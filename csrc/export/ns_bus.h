@@ -15,6 +15,10 @@
 #include "ns_frame_code.h"
 #include "ns_teacher.h"
 
+#if NS_BUS_NODES > 255
+#error "A bus joins at most 255 boards."
+#endif
+
 /* The program defines these. */
 static int ns_board_receive(void); /* a byte, or -1 if there is none yet */
 static void ns_board_send(uint8_t byte);

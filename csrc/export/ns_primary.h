@@ -166,7 +166,7 @@ static inline void ns_exchange_together(ns_primary *primary) {
 /* One trial. It ends early if a node goes missing, since the others would learn a wrong network. */
 static inline void ns_learn_together(ns_primary *primary, uint8_t slot, bool label) {
     uint32_t pivots[NS_BUS_NODES] = {0};
-    for (uint8_t step = 0; step < NS_BUS_TRIAL_STEPS && ns_all_present(primary); step++) {
+    for (uint16_t step = 0; step < NS_BUS_TRIAL_STEPS && ns_all_present(primary); step++) {
         const uint8_t node = NS_ROM_BYTE(ns_trial_steps[step][NS_WHO]);
         const uint8_t task = NS_ROM_BYTE(ns_trial_steps[step][NS_WHAT]);
         const uint32_t of_reader = pivots[NS_ROM_BYTE(ns_wires[node][NS_READER])];

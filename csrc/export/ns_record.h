@@ -19,7 +19,7 @@
 
 typedef struct {
     uint32_t identity; /* of the export */
-    uint8_t number;    /* of the node */
+    uint8_t number;    /* of the node, modulo 256 */
     uint16_t bytes;    /* of a record */
     uint16_t words;
     const uint8_t *sizes; /* each word's bytes, in NS_ROM */

@@ -5,6 +5,7 @@
 
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -16,6 +17,7 @@ from node_host.cli.main import main
 from node_host.exporting.bus import uno_bus
 from node_host.exporting.wiring import FAULT_PIN, OUTPUT_PIN, REFERENCE_PIN
 from node_sim import run
+from node_sim.errors import InputError
 from node_sim.nodes.state import digests_of, fields_of
 
 FULL = "NODE_SIM_WIRED_FULL" in os.environ
@@ -67,6 +69,20 @@ def test_three_unos_train_from_nothing_to_the_pcs_digest(vee, damage, capsys):
     digest, pe = digest_of_a_run(vee.network.scenario, TRIALS)
     assert found["match"] and found["digest"] == digest and found["pe"] == pytest.approx(pe)
     assert (found["damaged_slices"] > TRIALS / 4) == bool(damage)
+
+
+def test_a_radio_that_is_lossy_only_in_training_does_not_lower_the_boards_score(vee):
+    lossy = vee.network.scenario.with_settings({"link.flip_rate": 0.2, "link.radio": "training"})
+    found = verify_wired(
+        replace(vee, network=replace(vee.network, scenario=lossy)), {"training.trials": 30}
+    )
+    assert found and found.pe == pytest.approx(digest_of_a_run(vee.network.scenario, 30)[1])
+
+
+@pytest.mark.parametrize("key", ["link.reset_rate", "link.baud", "link.drop_rate", "name"])
+def test_a_setting_that_the_bus_would_ignore_is_refused(vee, key):
+    with pytest.raises(InputError, match=f"{key} cannot be set"):
+        verify_wired(vee, {key: 1})
 
 
 def test_a_neyman_pearson_star_does_too(vee, tmp_path):

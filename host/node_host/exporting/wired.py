@@ -1,7 +1,7 @@
 """Trains an export's sketches on emulated Unos, and the PC's core on the same trials."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from node_sim.nodes.node import Bits, Block, Reply
 from node_sim.nodes.state import Words, digests_of, fields_of, word_names
 from node_sim.nodes.terms import Operation, Task
 from node_sim.results.runs import score_rule
+from node_sim.scenario.table import suggest
 from node_sim.training.executor import execute
 from node_sim.training.plan import Plan, plan_training
 from node_sim.training.readout import final_rule
@@ -24,6 +25,8 @@ from node_sim.training.setup import Setup
 from node_sim.training.train import Progress
 
 _MOST_TRIALS = 2400  # unless they are set, since simavr takes a minute for so many
+_DAMAGE = ("bit_error_rate", "burst_rate", "burst_bytes", "byte_loss_rate", "byte_duplicate_rate")
+_SETTINGS = ("training.trials", "link.seed", *(f"link.{key}" for key in _DAMAGE))
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,8 @@ def verify_wired(
     if not network.learns or loaded.format == 1:
         raise InputError("--wired trains boards over a bus; export this run again, with --learn")
     for key in settings:
-        if key != "training.trials" and not key.startswith("link."):
-            raise InputError(f"an export is trained already, so {key} cannot be set")
+        if key not in _SETTINGS:
+            raise InputError(f"{key} cannot be set for boards on a bus; {suggest(key, _SETTINGS)}")
     from_nothing = not from_trained and bool(network.routing.exchange)
     plan, seeds = _plan(network, settings, from_nothing), range(network.seed, network.seed + 1)
     with uno_bus(loaded) as bus:
@@ -85,7 +88,9 @@ def verify_wired(
     cores = [
         _Tracker() if node.kind == "tracker" else CoreNode() for node in network.nodes.values()
     ]
-    on_pc = {name: words[0] for name, words in execute(plan, cores, seeds).states.items()}
+    # The frames are checked, so a lossy radio has no part in this training.
+    lossless = replace(plan, scenario=plan.scenario.with_settings({"link.radio": "deployed"}))
+    on_pc = {name: words[0] for name, words in execute(lossless, cores, seeds).states.items()}
     expected, learned, differences = [], {}, []
     for name, node in network.nodes.items():
         fields_of(node.options, on_pc[name])["common"]["faults"] = 0
@@ -153,8 +158,7 @@ def _drop_means(config: Config, words: Words) -> Words:
 
 
 def _plan(network: Network, settings: dict[str, Any], from_nothing: bool) -> Plan:
-    # The frames are checked, so a lossy radio has no part in this training.
-    plan = plan_training(network.scenario.with_settings(settings | {"link.radio": "deployed"}))
+    plan = plan_training(network.scenario.with_settings(settings))
     asked = plan.scenario.training.trials if "training.trials" in settings else None
     trials = asked or min(plan.trials, _MOST_TRIALS)
     starts = network.untrained if from_nothing else {}
