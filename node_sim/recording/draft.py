@@ -31,8 +31,9 @@ from node_sim.scenario.data import files_matching
 from node_sim.scenario.table import explain, some
 
 Sources = str | Path | Sequence[str | Path]
-_RARE_SHARE = 0.025  # of the rows
+_RARE_SHARE, _COMMON_SHARE = 0.025, 0.75  # of the rows
 _RARE_TRIALS = 1000  # of the rarer label, that a drafted training should have
+_NO_BETTER = 0.9  # of a fixed answer's errors
 _MOST_TRIALS = 2_000_000
 
 
@@ -74,8 +75,15 @@ def draft_scenario(
     labels = labels_of(tables, classes, data)
     after_label = layout.names[layout.position(data.label) :] if data.label else []
     notes += _drop_giveaways(readings, labels, after_label)
+    drifting = [name for name, x in readings.items() if guess.follows_time(x, labels == 1)]
+    if 0 < len(drifting) < len(readings):
+        notes.append(f"Left out, as they only drift with time: {some(drifting)}.")
+        readings = {name: x for name, x in readings.items() if name not in drifting}
     design = _design_before_test_rows(readings, labels, data, sensors)
-    notes += _design_notes(design, len(readings))
+    share = float(np.mean(labels[labels != NEITHER]))
+    notes += _design_notes(design, len(readings), min(share, 1 - share))
+    if share > _COMMON_SHARE and "label" in keys:
+        notes.append(f"The event is on {share:.0%} of the rows. If it is not, swap h0 and h1.")
     notes += _gap_notes(readings, labels)
     nodes = nodes_of(design)
     notes += _describe_converters(nodes, readings, labels)
@@ -254,8 +262,13 @@ def _gap_notes(readings: dict[str, Floats], labels: Any) -> list[str]:
     return [f"Missing readings, on H0 and on H1 rows: {'; '.join(counts[:10])}."] * bool(counts)
 
 
-def _design_notes(design: Design, candidates: int) -> list[str]:
+def _design_notes(design: Design, candidates: int, rarer_share: float) -> list[str]:
     first, last = design.steps[0], design.steps[design.count - 1]
+    if last.error > _NO_BETTER * rarer_share:
+        return [
+            f"The sensors err on {last.error:.2%}, and a fixed answer on {rarer_share:.2%}. Check "
+            "the label. If a miss is worse than a false alarm, say so in training.costs."
+        ]
     if design.count > 1:
         return [
             f"Chose {design.count} of {candidates} sensors. Validated on the training rows, they "

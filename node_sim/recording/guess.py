@@ -31,6 +31,7 @@ _SENSOR_NAMES = re.compile(
 )
 _RAW_NAMES = re.compile(r"\b(a\d+|(adc|raw|analog|ain)\d*|counts?)\b")
 _UNITS = re.compile(r"\b(pp[mb]|lu?x|m[vamg]|[hk]?pa|mbar|cm|k?hz|rpm|db|k?w|[uμ]g|deg)\b|[%°]")
+_TREND, _FEWEST_FOR_TREND = 0.95, 30  # a correlation with time, and the rows of each label
 _CONVERTER_BITS = (10, 12)
 _STRAY_COUNTS = 0.005  # of a class: error codes, and lines that a serial port garbled
 _VALUES = re.compile(r"state|value|val|reading|measurement")
@@ -63,6 +64,17 @@ def is_sensor(readings: Floats, files: int) -> bool:
     moves = [np.count_nonzero(quarter) for quarter in np.array_split(steps, 4)]
     is_steady = min(moves) >= max(moves) / 3
     return bool(on > 0 and not (is_steady and on >= 10 and back <= min(files + 2, on / 30)))
+
+
+def follows_time(readings: Floats, events: Flags) -> bool:
+    """A draining battery tells only when a row was logged, which may match one long event."""
+    trends = []
+    for label in (events, ~events):
+        rows = np.flatnonzero(label & ~np.isnan(readings))
+        if len(rows) < _FEWEST_FOR_TREND or not np.ptp(readings[rows]):
+            return False
+        trends.append(np.corrcoef(rows, readings[rows] / np.abs(readings[rows]).max())[0, 1])
+    return bool(abs(sum(trends)) > 2 * _TREND)
 
 
 def count_bits(name: str, readings: Floats, events: Flags) -> int | None:

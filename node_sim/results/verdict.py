@@ -29,6 +29,7 @@ _FAR_RISK, _FAR_MISSES, _FAR_DETECTIONS = 0.25, 0.75, 0.2  # shares of the aim's
 _SLIGHT_TO_AIM, _SLIGHT_TO_SENSOR, _SLIGHT_TO_SEARCH = 2e-3, 1e-5, 0.05
 _MOST_RATE_NOISE = 0.4  # of the false-alarm rate
 _FALSE_ALARMS_TO_LEARN = 300  # expected in a training that is long enough for its rate
+_NO_BETTER = 0.9  # of the risk of a constant answer
 _RUINOUS = 10  # times the tolerance
 # A memory that is long enough to be steady. A false-alarm rate needs more trials than a threshold.
 _STEADY_MEMORY = {"athans": 1000, "np": 3000}
@@ -122,7 +123,9 @@ class Criteria:
         marks = ", and ".join(f"{value:.3g} for {mark}" for mark, value, _ in self._marks)
         yield f"{own}{name} is {getattr(mean, self._sought):.3g}, against {marks}."
         target = self.scenario.training.false_alarm
-        if not self._by_detections:
+        if self._is_no_better(mean.cost):
+            yield f"But it hardly beats a constant answer, which has {self._stakes.min():.3g}."
+        elif not self._by_detections:
             if self.recording and self.optimum and mean.cost > (1 + _FAR_RISK) * self._marks[1][1]:
                 yield "That gap is slight, or within the test rows' luck. `solve` has that rule."
         elif mean.pf > 1.02 * target:
@@ -188,9 +191,24 @@ class Criteria:
             variance = (1 + rows / self._counted_trials) / quiet
         return (1 + RATE_SHARE + min(3 * math.sqrt(variance / target), _MOST_RATE_NOISE)) * target
 
+    @cached_property
+    def _stakes(self) -> Floats:
+        """The risks of always alarming and of never alarming."""
+        if not self.recording:
+            return stakes(self.scenario)
+        never, costs = (
+            [part[0] for part in self.recording["baselines"]],
+            self.scenario.training.costs,
+        )
+        rows = np.array([[each["tn"], each["fn"]] for each in never]).sum(0)
+        return np.array([costs.false_alarm, costs.miss] * rows / rows.sum())
+
     @property
     def _scale(self) -> float:
-        return 1 if self._by_detections else float(stakes(self.scenario).min())
+        return 1 if self._by_detections else float(self._stakes.min())
+
+    def _is_no_better(self, risk: Any) -> bool:
+        return not self._by_detections and bool(risk > _NO_BETTER * self._scale)
 
     def _slight(self, optimum: dict[str, Any]) -> float:
         """A gap to the aim that is too small to matter, or that the test rows cannot show."""
@@ -205,11 +223,8 @@ class Criteria:
             return math.hypot(*(widths * rows)) / 2, float(rows.sum())
 
         (misses, events), (false_alarms, quiet) = gap("pd", ("tp", "fn")), gap("pf", ("fp", "tn"))
-        if self._by_detections:
-            return misses / events + _SLIGHT_TO_SEARCH
-        luck = math.hypot(costs.miss * misses, costs.false_alarm * false_alarms)
-        constant = min(costs.miss * events, costs.false_alarm * quiet)
-        return (luck + _SLIGHT_TO_SEARCH * constant) / (events + quiet)
+        luck = math.hypot(costs.miss * misses, costs.false_alarm * false_alarms) / (events + quiet)
+        return (misses / events if self._by_detections else luck) + _SLIGHT_TO_SEARCH * self._scale
 
     def _aim(self, optimum: dict[str, Any]) -> tuple[str, float]:
         if self.recording:
@@ -249,17 +264,17 @@ class Criteria:
         cures = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
         if by_arithmetic:
             return f"Start with the arithmetic. {cures[0]}"
-        if self.optimum and not self.recording:
-            best = Scores(*(self.optimum[key] for key in ("pe", "pf", "pd", "cost")))
-            if never_alarms(best) or always_alarms(best):
-                cost = "miss" if never_alarms(best) else "false_alarm"
-                return (
-                    "At these costs the best rule gives one answer too. Raise "
-                    f"training.costs.{cost}, or use better sensors."
-                )
+        if self.optimum and self._is_no_better(self.optimum["cost"]):
+            cost = "miss" if self._stakes[1] <= self._stakes[0] else "false_alarm"
+            return (
+                "At these costs even the best rule found hardly beats a constant answer. Raise "
+                f"training.costs.{cost}, or use better sensors."
+            )
         steps = []
-        if forced := [name for name in scenario.sensors if scenario.nodes[name].polarity]:
-            steps.append(f"check the polarity that is set for {forced[0]!r}")
+        if forced := [name for name, node in scenario.nodes.items() if node.polarity or node.sides]:
+            steps.append(f"check the polarity or sides that are set for {forced[0]!r}")
+        if scenario.data.label_noise:
+            steps.append("mend the labels")
         steps += self._retraining(diagnosis, mean)
         if self.recording:
             steps.append("record more rows of the rarer label")

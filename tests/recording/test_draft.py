@@ -305,3 +305,17 @@ def test_a_rare_event_is_drafted_a_longer_training(write, tmp_path):
     rare = (np.arange(1500) % 75 == 0).astype(int)
     scenario, _ = drafted(write(text(gas=NOISE + 5 * rare, y=rare)), tmp_path)
     assert 1000 <= scenario.training.trials * rare.mean() < 1020
+
+
+def test_a_draining_battery_is_not_taken_for_a_sensor_of_one_long_event(write, tmp_path):
+    late = (np.arange(1500) > 1000).astype(int)
+    battery = 900 - np.arange(1500) // 20 + np.arange(1500) % 3
+    scenario, _ = drafted(write(text(vbat=battery, mic=NOISE + 2 * late, y=late)), tmp_path)
+    assert columns(scenario) == {"mic"}
+
+
+def test_a_useless_sensor_and_an_event_on_most_rows_are_pointed_out(write):
+    rows = (np.arange(1500) % 10 > 0).astype(int)
+    notes = " ".join(draft_scenario(write(text(x=NOISE, y=rows))).notes)
+    assert "a fixed answer on 10.00%" in notes and "swap h0 and h1" in notes
+    assert "enough" not in notes

@@ -223,3 +223,11 @@ def test_the_remedies_for_a_rare_false_alarm_rate_reach_it():
         if offer := re.search(r"--set (\S+)=([\d.]+)", remedy):
             scenario = scenario.with_settings({offer[1]: json.loads(offer[2])})
     assert scenario.training.trials and run(scenario, seeds=8).pf.mean() < 0.0012
+
+
+def test_a_detector_that_is_hardly_of_use_is_said_to_be_so():
+    verdict = run(network(0.5, A=sensor(0, 0.1)), {"training.trials": 50_000}).verdict
+    assert verdict.sound and "hardly beats a constant answer, which has 0.5" in str(verdict)
+    noise = {"x": np.random.default_rng(0).normal(size=900), "y": np.arange(900) % 9 == 0}
+    verdict = run({"data": {"table": noise, "label": "y"}, "nodes": {"A": {"column": "x"}}}).verdict
+    assert not verdict.sound and "training.costs.miss" in verdict.remedy

@@ -48,8 +48,8 @@ _DISPENSABLE = (
     "Never",
     "Convergence",
     "Alarm",
-    "Holds",
     "Optimum",
+    "Cycles",
 )
 _MOST_PIPED_WIDTH = 120  # a log is read in a terminal too
 _BARS = "▁▂▃▄▅▆▇█"
