@@ -1,10 +1,9 @@
 """Loads a scenario's recording."""
 
-import filecmp
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
-from itertools import combinations
 from pathlib import Path
 from threading import Lock
 
@@ -12,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from node_sim.errors import InputError
+from node_sim.folder import file_hash
 from node_sim.recording.arrays import read_frame
 from node_sim.recording.cells import label_value
 from node_sim.recording.labels import NEITHER, Classes, find_classes
@@ -88,9 +88,11 @@ def read_training(data: Data, columns: list[str]) -> tuple[list[Columns], Classe
         sources: Iterable[Path | Frame] = [data.table] if data.table else data.file
         tables = [read_columns(source, columns, data.label, data) for source in sources]
         return tables, find_classes(data, tables)
-    tables = []
-    for label, patterns in (("0", data.h0_files), ("1", data.h1_files)):
-        for path in files_matching(patterns):
+    tables, files = [], {"0": files_matching(data.h0_files), "1": files_matching(data.h1_files)}
+    if both := set(files["0"]) & set(files["1"]):
+        raise InputError(f"{min(both)} is in both data.h0_files and data.h1_files; keep it in one")
+    for label, paths in files.items():
+        for path in paths:
             table = read_columns(path, columns, data=data)
             codes = np.zeros(len(table.lines), np.uint16)
             tables.append(replace(table, label_codes=codes, spellings=[label]))
@@ -118,7 +120,9 @@ def _load(data: Data, sensors: tuple[tuple[str, str], ...], _versions: object) -
         tables = [read_columns(source, columns.values(), data.label, data)]
         tests.append(_join(tables, columns, labels_of(tables, classes, data)))
         check_classes(tests[-1], "a score on one class would mislead, so test on a file with both")
-        copied = isinstance(source, Path) and any(filecmp.cmp(source, f, False) for f in files)
+        copied = isinstance(source, Path) and any(
+            source in pair for pair in _equal([*files, source])
+        )
         if copied or source == data.table or repeats_rows(tests[-1], of=whole):
             raise InputError(
                 f"data.test: {source} repeats rows of the training data, so its score would "
@@ -131,14 +135,22 @@ def _load(data: Data, sensors: tuple[tuple[str, str], ...], _versions: object) -
     if data.holdout == 0:
         again = replace(whole, description="the training rows again, which flatters")
         return Recording(whole, [again], skipped, cautions)
-    for first, second in combinations(files, 2):
-        if filecmp.cmp(first, second, shallow=False):
-            raise InputError(
-                f"{first} and {second} are the same, so the held-out rows would also be trained "
-                "on; list the recording once"
-            )
+    for first, second in _equal(files):
+        raise InputError(
+            f"{first} and {second} are the same, so the held-out rows would also be trained "
+            "on; list the recording once"
+        )
     train, test = hold_out(whole, data)
     return Recording(train, [test], skipped, cautions)
+
+
+def _equal(files: list[Path]) -> Iterator[tuple[Path, Path]]:
+    """Each file that repeats an earlier one, after that one. Only those of one size are read."""
+    sizes, firsts = Counter(path.stat().st_size for path in files), dict[str | None, Path]()
+    for path in (path for path in files if sizes[path.stat().st_size] > 1):
+        if (content := file_hash(path)) in firsts:
+            yield firsts[content], path
+        firsts.setdefault(content, path)
 
 
 def _join(tables: list[Columns], columns: dict[str, str], labels: NDArray[np.uint8]) -> Part:

@@ -19,6 +19,7 @@ from node_sim.rule import Floats
 from node_sim.scenario.data import Data
 
 _STATES = {"on": "1", "off": "0", "true": "1", "false": "0", "unavailable": "", "unknown": ""}
+_MIXED = 10  # changes from one run of rising times to another, for each step back in time
 
 
 def widen(layout: LogLayout, data: Data) -> LogLayout:
@@ -60,6 +61,14 @@ def widen(layout: LogLayout, data: Data) -> LogLayout:
             f"write times as numbers, or like 2024-05-01T09:00:00"
         )
 
+    for name, each in reports.items():
+        if name != label and (restart := _restart(each)):
+            raise InputError(
+                f"{layout.path}, line {restart}: {form.index!r} starts again for {name!r}, as "
+                "after a reset or at midnight, so readings of different moments would be mixed; "
+                "put each stretch in its own file, and list them all in data.file"
+            )
+
     series = [sorted(each) for each in reports.values()]
     if label:  # where the sensors' labels disagree at one moment, the rarer one counts
         counts = Counter(report[2] for report in reports[label] if report[2])
@@ -81,6 +90,18 @@ def widen(layout: LogLayout, data: Data) -> LogLayout:
     return replace(
         layout, names=names, header=names, heading=[], sample=sample, rows=rows, lines=None
     )
+
+
+def _restart(reports: list[tuple[float, int, str]]) -> int | None:
+    """The line at which one name's times begin to run again through those that it has had.
+
+    A late reading, a copied one, and rows in any other order do not count.
+    """
+    distinct = {(time, value): line for time, line, value in reversed(reports)}
+    lines, times = np.array(sorted((line, time) for (time, _), line in distinct.items())).T
+    runs = np.append(0, np.cumsum(np.diff(times) < 0))
+    interleaved = np.count_nonzero(np.diff(runs[np.argsort(times, kind="stable")]))
+    return int(lines[np.diff(times).argmin() + 1]) if interleaved > _MIXED * runs[-1] else None
 
 
 @lru_cache(maxsize=256)

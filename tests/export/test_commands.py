@@ -142,6 +142,12 @@ def test_the_evidence_says_what_was_built_and_where_it_ran(capsys):
     assert len(list(Path("net/evidence").iterdir())) == 2
 
 
+def test_a_file_with_no_complete_row_verifies_nothing(capsys):
+    export("result", "net")
+    Path("rows.csv").write_text("A,B,C\n1,2,\n3,4,\n")
+    assert "a reading for every sensor" in refused(capsys, "verify", "net", "--data", "rows.csv")
+
+
 def test_an_edited_threshold_is_found_with_its_row(capsys):
     node = export("result", "net").network.nodes["B"]
     header = Path("net/src/net_b.h")

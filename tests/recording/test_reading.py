@@ -10,7 +10,7 @@ from node_sim import limits
 from node_sim.errors import InputError
 from node_sim.recording import load_recording, read_columns
 from node_sim.recording.layout import find_layout
-from node_sim.scenario import Data
+from node_sim.scenario import Data, Scenario
 
 ROWS = 1200  # several blocks
 X = np.random.default_rng(0).normal(0, 900, ROWS).round(2)
@@ -219,6 +219,39 @@ def test_motes_may_each_write_several_values_and_a_label(write):
 def test_a_long_log_with_a_time_that_cannot_be_sorted_is_refused(write):
     with pytest.raises(InputError, match="line 2: '1/5/24 9:00' is no number"):
         read_columns(write("entity,state,at\n" + "a,1,1/5/24 9:00\n" * 3), ["a"], data=LONG)
+
+
+def long_log(moments):
+    return "entity,state,at\n" + "".join(f"a,{X[row]},{at}\n" for row, at in moments)
+
+
+def test_a_long_log_whose_clock_starts_again_is_refused(write):
+    with pytest.raises(InputError, match="line 102: 'at' starts again for 'a'"):
+        read_columns(write(long_log((row, row % 100) for row in range(200))), ["a"], data=LONG)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        range(199, -1, -1),
+        np.random.default_rng(0).permutation(200),
+        [*range(100, 200), *range(100)],
+        [*range(150), *range(50, 200)],
+        [*range(20), *range(21, 200), 20],
+    ],
+    ids=["newest first", "shuffled", "files swapped", "downloads overlap", "one late"],
+)
+def test_a_long_log_may_be_in_any_order(write, order):
+    table = read_columns(write(long_log(zip(order, order, strict=True))), ["a"], data=LONG)
+    assert table.readings["a"].tolist() == X[:200].tolist()
+
+
+def test_a_file_cannot_have_both_labels(write):
+    path = write(CLEAN)
+    files = {"h0_files": path.parent / "*", "h1_files": path}
+    scenario = Scenario.from_dict({"data": files, "nodes": {"A": {"column": "Temp °C"}}})
+    with pytest.raises(InputError, match=r"in both data\.h0_files and data\.h1_files"):
+        load_recording(scenario)
 
 
 def test_lines_are_counted_through_titles_and_long_cells(write):

@@ -36,7 +36,11 @@ def rows_for(network: Network, data: Path | None) -> ReplayRows:
     scenario = network.scenario
     converters = {name: node.converter for name, node in network.nodes.items() if node.converter}
     if data is not None:
-        readings, _ = complete_rows(scenario, data)
+        readings, complete = complete_rows(scenario, data)
+        if not complete.any():
+            raise InputError(
+                f"no row of {data} has a reading for every sensor; replay another file"
+            )
         codes = {name: converters[name].code(values) for name, values in readings.items()}
         return ReplayRows({"files": {str(data): file_hash(data)}}, codes, None)
     if scenario.is_recording:
