@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -10,7 +11,7 @@ from contextlib import contextmanager
 import pytest
 
 from node_host.boards.description import board_names, load_board
-from node_host.boards.emulate import require_emulator
+from node_host.boards.emulate import emulate, require_emulator
 from node_host.tools import MissingToolError, find_tool
 
 each_board = pytest.mark.parametrize("name", board_names())
@@ -36,6 +37,20 @@ def need_board(name):
     except MissingToolError:
         go_without(f"the emulator for {name}")
     return board
+
+
+@contextmanager
+def console(board, elf, timeout=30):
+    """The UART as a binary file, from the program's first byte; pyserial would discard those.
+
+    A read that waits for `timeout` seconds raises TimeoutError. Write only once the program has
+    spoken, since a UART that is still off loses bytes, and no more at a time than its buffer holds.
+    """
+    with emulate(board, elf) as url:
+        address = ("127.0.0.1", int(url.rpartition(":")[2]))
+        with socket.create_connection(address, timeout) as line, line.makefile("rwb") as uart:
+            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            yield uart
 
 
 @contextmanager

@@ -46,11 +46,6 @@ NS_INLINE ns_signals ns_signals_of(const ns_options *options, bool label, int32_
     return trial;
 }
 
-NS_INLINE ns_walk ns_walk_to(int32_t *words, uint16_t first, uint16_t count) {
-    const ns_walk walk = {words, first, count, false, 0, false};
-    return walk;
-}
-
 /* Ends a countdown, and adds its trials to the clock. */
 NS_OUTLINE void ns_catch_up(const ns_config *config, ns_clock *clock, ns_countdown *countdown) {
     const uint8_t passed = (uint8_t)(countdown->length - countdown->left);

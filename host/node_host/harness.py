@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import asdict
 from random import Random
 from typing import Any
@@ -30,8 +30,7 @@ _SAVED = TypeAdapter(
 )
 
 
-@contextmanager
-def connect(scenario: Scenario, wiring: Wiring) -> Iterator["Harness"]:
+def connect(scenario: Scenario, wiring: Wiring) -> AbstractContextManager["Harness"]:
     """Start the emulators and open the ports, for as many runs as are wanted.
 
     >>> with connect(scenario, Wiring("sim", ports={"A": "/dev/ttyACM0"})) as harness:
@@ -39,8 +38,7 @@ def connect(scenario: Scenario, wiring: Wiring) -> Iterator["Harness"]:
     ...     print(harness.traffic())
     """
     inputs = {name: len(scenario.nodes[name].inputs) for name in scenario.sensors}
-    with connect_named(scenario.order, scenario.link, wiring, inputs) as harness:
-        yield harness
+    return connect_named(scenario.order, scenario.link, wiring, inputs)
 
 
 @contextmanager
@@ -150,14 +148,10 @@ class Harness:
     def _connect(
         self, name: str, settings: Link, seed: int, resume: NodeProgress | None
     ) -> Connection:
-        if name in self._lines:
-            kind, line, tokens = Connection, self._lines[name], Random()
-        else:
-            key = f"{settings.seed} {seed} {name!a}"
-            kind, line, tokens = (
-                SimulatedConnection,
-                SimulatedLine(settings, key),
-                Random(key + "!"),
-            )
+        is_real, key = name in self._lines, f"{settings.seed} {seed} {name!a}"
+        line = self._lines[name] if is_real else SimulatedLine(settings, key)
+        kind, tokens = (
+            (Connection, Random()) if is_real else (SimulatedConnection, Random(key + "!"))
+        )
         trace = self._tracer(name, line.now())
         return kind(name, line, Session(line.baud, settings.timeout, tokens, trace, resume))

@@ -8,9 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from cross_tools import each_board, need_board
+from cross_tools import console, each_board, need_board
 from node_host.boards.build import build_program
-from node_host.boards.emulate import console
 from node_host.tools import installed
 
 ROUNDINGS = [math.floor, math.trunc, lambda x: math.floor(x + Fraction(1, 2)), round]

@@ -7,10 +7,9 @@ import numpy as np
 import psutil
 import pytest
 
-from cross_tools import each_board, need_board
+from cross_tools import console, each_board, need_board
 from node_host.boards.build import build_program
 from node_host.boards.cost import Meter
-from node_host.boards.emulate import console
 from node_host.boards.simavr import Avr, Stop
 
 PROGRAMS = Path(__file__).parent / "programs"

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cross_tools import each_board, need_board, need_tool
+from cross_tools import console, each_board, need_board, need_tool
 from exports import (
     LANGUAGES,
     SCENARIOS,
@@ -20,7 +20,6 @@ from exports import (
 )
 from node_host import export
 from node_host.boards.build import build_program
-from node_host.boards.emulate import console
 from node_host.exporting.requests import Request
 from node_host.exporting.selftest import self_test_vectors
 from node_host.tools import installed

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from exports import SCENARIOS, run_on_pc
+from exports import SCENARIOS, run_on_pc, sensor
 from node_host import export
 from node_sim import run
 
@@ -46,3 +46,26 @@ def test_a_node_wakes_with_the_old_state_or_the_new(scenario, name, settings, tm
         + f'#include "{PROGRAM.as_posix()}"\n'
     )
     assert run_on_pc([main], [exported], tmp_path) == "ok"
+
+
+def test_two_states_of_one_node_both_save(tmp_path):
+    exported = export(run({"nodes": {"a": sensor()}}), tmp_path, name="net", learn=True)
+    (tmp_path / "main.c").write_text(
+        """#include <stdio.h>
+        #include "net_a.h"
+        static uint8_t cells[2048];
+        static uint8_t get(uint16_t at) { return cells[at]; }
+        static void put(uint16_t at, uint8_t byte) { cells[at] = byte; }
+        static const ns_storage ranges[2] = {{get, put, 0, 1024}, {get, put, 1024, 1024}};
+        static net_a_state nodes[2];
+        int main(void) {
+            for (int boot = 0; boot < 2; boot++) {
+                for (int n = 0; n < 2; n++) {
+                    net_a_init(&nodes[n]);
+                    printf("%d", net_a_restore(&nodes[n], &ranges[n]));
+                }
+                for (int n = 0; n < 2; n++) printf("%d", net_a_save(&nodes[n], &ranges[n]));
+            }
+        }"""
+    )
+    assert run_on_pc([tmp_path / "main.c"], [exported], tmp_path) == "0011" + "1111"

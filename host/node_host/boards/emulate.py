@@ -11,7 +11,6 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from io import BufferedRWPair
 from pathlib import Path
 
 from node_host.boards.build import build_firmware
@@ -64,20 +63,6 @@ def emulate(board: Chip, elf: Path) -> Iterator[str]:
             yield running.enter_context(_qemu(board.emulator.qemu, elf))
         else:
             yield running.enter_context(serve_avr(running.enter_context(Avr(board, elf))))
-
-
-@contextmanager
-def console(board: Chip, elf: Path, timeout: float = 30) -> Iterator[BufferedRWPair]:
-    """The UART as a binary file, from the program's first byte; pyserial would discard those.
-
-    A read that waits for `timeout` seconds raises TimeoutError. Write only once the program has
-    spoken, since a UART that is still off loses bytes, and no more at a time than its buffer holds.
-    """
-    with emulate(board, elf) as url:
-        address = (_LOOPBACK, int(url.rpartition(":")[2]))
-        with socket.create_connection(address, timeout) as line, line.makefile("rwb") as uart:
-            line.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            yield uart
 
 
 @contextmanager

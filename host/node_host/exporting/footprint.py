@@ -1,7 +1,6 @@
 """What each exported node takes on a chip, from a real build."""
 
 import tempfile
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +9,8 @@ import numpy as np
 from node_host.boards.build import build_program
 from node_host.boards.cost import Meter, cost_unit
 from node_host.boards.description import Chip, load_chip
-from node_host.exporting.network import ExportedNode, Network, stored_nodes
+from node_host.exporting.network import ExportedNode, Network
 from node_host.exporting.render import filled, node_sources
-from node_sim.nodes.state import Words
-from node_sim.scenario import Scenario
-from node_sim.training.setup import Setup
 
 _TRIALS = 512
 
@@ -73,18 +69,6 @@ class Footprint:
         return Speed(
             cost_unit(self._chip), float(decide.mean()), float(learn.mean()), int(learn.max())
         )
-
-
-def learning_footprint(
-    scenario: Scenario,
-    setups: Mapping[str, Setup],
-    states: Mapping[str, Words],
-    name: str,
-    chip: Chip,
-) -> Footprint:
-    """Of one node of a run, as `export --learn` would write it. Threads may call this."""
-    network = Network("net", True, 0, "", scenario, stored_nodes(setups, states))
-    return Footprint(network, network.nodes[name], chip)
 
 
 def footprints(network: Network, board: Chip | str | Path) -> dict[str, Footprint]:

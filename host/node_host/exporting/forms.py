@@ -53,6 +53,13 @@ def learning(config: Config, words: Words) -> tuple[Config, Words]:
     return config._replace(options=new), np.array([values[name] for name in names], np.int32)
 
 
+def without_means(config: Config, words: Words) -> Words:
+    """A tracking node has none, which to the core is a mean that equals its threshold."""
+    edges = fields_of(config.options, words)["intervals"]["edges"]
+    edges["mean"] = edges["threshold"]
+    return words
+
+
 def tracking(config: Config, words: Words) -> tuple[Config, Words]:
     """A sensor that starts from the rule that it decides by, at the step of its memory."""
     state = fields_of(config.options, words)

@@ -102,9 +102,6 @@ def _templates() -> Environment:
     environment.globals |= {
         **{name: pin for name, pin in vars(wiring).items() if name.endswith("_PIN")},
         "version": __version__,
-        "version_number": "{:d}{:02d}{:02d}".format(*map(int, __version__.split(".")[:3])).lstrip(
-            "0"
-        ),
         **{kind.__name__: kind for kind in (Rounding, Shape, Task)},
     }
     return environment

@@ -7,6 +7,7 @@ from functools import reduce
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from node_host.exporting.forms import without_means
 from node_host.exporting.network import ExportedNode
 from node_host.exporting.scale import DeviceReadings
 from node_sim.nodes.engines import make_node
@@ -122,10 +123,7 @@ class Script:
             # Settling changes nothing that learning reads, so the mirror need do it only once.
             mirror.tell(Operation.SETTLE, 0, _NO_PAIR)
         if node.kind == "tracker":
-            words = self._words()
-            edges = fields_of(node.options, words)["intervals"]["edges"]
-            edges["mean"] = edges["threshold"]
-            mirror.load(node.config, words)
+            mirror.load(node.config, without_means(node.config, self._words()))
         self._parts.append(trials.vectors(Request.COUNT if counting else Request.LEARN, 0))
         self.check_state()
 
@@ -141,14 +139,10 @@ class Script:
     def check_state(self) -> None:
         """An export keeps no tallies of faults, and a tracking node only its thresholds."""
         node = self._node
-        named = zip(word_names(node.options), self._words()[0].tolist(), strict=True)
-        kept = map(list(named).__getitem__, node.kept_words)
+        state, names = self._words()[0], word_names(node.options)
+        fields_of(node.options, state)["common"]["faults"] = 0
         left_out = ("counts.", "ladder.") if self._alone else ()
-        words = [
-            0 if ".faults." in name else word
-            for name, word in kept
-            if not name.startswith(left_out)
-        ]
+        words = [int(state[at]) for at in node.kept_words if not names[at].startswith(left_out)]
         self._parts.append(vectors_of(Request.STATE, len(words), 0, _hash(words)))
 
     def _words(self) -> Words:

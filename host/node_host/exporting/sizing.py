@@ -4,7 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from node_host.boards.description import load_chip
-from node_host.exporting.footprint import learning_footprint
+from node_host.exporting.footprint import Footprint
+from node_host.exporting.network import Network, stored_nodes
 from node_host.exporting.scale import Scale
 from node_sim.results.cell import Sizes
 from node_sim.training.batch import Batch, core_count
@@ -31,7 +32,8 @@ class BoardSizer:
     def _measure(self, plan: Plan, name: str) -> Sizes:
         (outcome,) = Batch([plan]).run(range(1))
         states = {node: words[0] for node, words in outcome.states.items()}
-        footprint = learning_footprint(plan.scenario, plan.setups, states, name, self._chip)
+        network = Network("net", True, 0, "", plan.scenario, stored_nodes(plan.setups, states))
+        footprint = Footprint(network, network.nodes[name], self._chip)
         size, speed = footprint.size, footprint.speed()
         cycles = speed.decide + speed.learn if speed and speed.unit == "cycles" else None
         return Sizes(size.ram_bytes, size.flash_bytes, cycles, size.fits)

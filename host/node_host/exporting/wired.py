@@ -8,6 +8,7 @@ from typing import Any
 from node_host.exporting import wiring
 from node_host.exporting.bus import UnoBus, uno_bus
 from node_host.exporting.folder import Export, load_export
+from node_host.exporting.forms import without_means
 from node_host.exporting.network import Network
 from node_sim.errors import InputError
 from node_sim.nodes.config import Config
@@ -104,7 +105,7 @@ def verify_wired(
         learned[name] = node.words.copy()
         learned[name][node.kept_words] = given[name]
         if node.kind == "tracker":
-            _drop_means(node.config, learned[name])
+            without_means(node.config, learned[name])
     scores, _ = score_rule(plan, final_rule(plan.scenario, plan.setups, learned))
     return WiredTraining(
         plan.trials,
@@ -147,14 +148,8 @@ class _Tracker(CoreNode):
         super().load(config, state)
 
     def run(self, task: Task, block: Block) -> Reply[Bits]:
-        super().load(self._config, _drop_means(self._config, self.save()()))
+        super().load(self._config, without_means(self._config, self.save()()))
         return super().run(task, block)
-
-
-def _drop_means(config: Config, words: Words) -> Words:
-    edges = fields_of(config.options, words)["intervals"]["edges"]
-    edges["mean"] = edges["threshold"]
-    return words
 
 
 def _plan(network: Network, settings: dict[str, Any], from_nothing: bool) -> Plan:
