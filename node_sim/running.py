@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
 
 from node_sim import theory
 from node_sim.errors import InputError
@@ -12,12 +11,10 @@ from node_sim.nodes.update_rule import UpdateRule
 from node_sim.result import Result
 from node_sim.results.collect import TrainedSeeds, collect
 from node_sim.results.solving import SearchedSolution, search
-from node_sim.scenario import Scenario, load
+from node_sim.scenario import ScenarioLike, load
 from node_sim.training.job import Lines, steps_of
 from node_sim.training.plan import plan_training
 from node_sim.training.train import Progress, open_backend, share_counter, train
-
-ScenarioLike = Scenario | Mapping[str, Any] | str | Path
 
 
 def run(
@@ -46,7 +43,7 @@ def run(
     >>> result = run("tandem", {"arithmetic.word_bits": 8}, seeds=100)
     """
     chosen = seed_range(seed, seeds)
-    plan = plan_training(scenario_for(engine, as_scenario(scenario, settings)))
+    plan = plan_training(scenario_for(engine, load(scenario, settings)))
     history = history or isinstance(engine, UpdateRule)  # its plots cannot train it again
     advance = share_counter(progress, steps_of(plan) * seeds)
     with open_backend(engine, lines, jobs, scheduler, resume=resume, save_in=save_in) as backend:
@@ -58,20 +55,12 @@ def solve(
     scenario: ScenarioLike, settings: Mapping[str, object] | None = None
 ) -> theory.Solution | SearchedSolution:
     """The best rule, with no training: from laws with its bounds, or by a search on a recording."""
-    scenario = as_scenario(scenario, settings)
+    scenario = load(scenario, settings)
     if scenario.is_recording:
         return search(plan_training(scenario))
     if scenario.timeline:
         scenario = scenario.at(plan_training(scenario).trials)
     return theory.solve(scenario)
-
-
-def as_scenario(scenario: ScenarioLike, settings: Mapping[str, object] | None = None) -> Scenario:
-    if isinstance(scenario, Mapping):
-        scenario = Scenario.from_dict(scenario)
-    if isinstance(scenario, Scenario):
-        return scenario.with_settings(settings) if settings else scenario
-    return load(scenario, settings or {})
 
 
 def seed_range(seed: int, seeds: int) -> range:

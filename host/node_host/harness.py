@@ -148,10 +148,11 @@ class Harness:
     def _connect(
         self, name: str, settings: Link, seed: int, resume: NodeProgress | None
     ) -> Connection:
-        is_real, key = name in self._lines, f"{settings.seed} {seed} {name!a}"
-        line = self._lines[name] if is_real else SimulatedLine(settings, key)
-        kind, tokens = (
-            (Connection, Random()) if is_real else (SimulatedConnection, Random(key + "!"))
-        )
+        if name in self._lines:
+            kind, line, tokens = Connection, self._lines[name], Random()
+        else:
+            key = f"{settings.seed} {seed} {name!a}"
+            line, tokens = SimulatedLine(settings, key), Random(key + "!")
+            kind = SimulatedConnection
         trace = self._tracer(name, line.now())
         return kind(name, line, Session(line.baud, settings.timeout, tokens, trace, resume))

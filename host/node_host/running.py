@@ -14,8 +14,8 @@ from node_host.wiring import Wiring
 from node_sim.errors import InputError
 from node_sim.nodes.engines import Engine
 from node_sim.result import Result
-from node_sim.running import ScenarioLike, as_scenario, seed_range
-from node_sim.scenario import Scenario
+from node_sim.running import seed_range
+from node_sim.scenario import Scenario, ScenarioLike, load
 from node_sim.studies.verify import Verification
 from node_sim.training.job import Lines
 from node_sim.training.train import Progress
@@ -44,7 +44,7 @@ def run(
     >>> run("tandem", wiring=Wiring(link="sim")).links[0]["retransmissions"]
     0
     """
-    loaded, wiring = as_scenario(scenario, settings), wiring or Wiring()
+    loaded, wiring = load(scenario, settings), wiring or Wiring()
     seed_range(seed, seeds)  # refused before any board is started
     if engine != "core" and (wiring.link or {*wiring.ports, *wiring.emulate} >= {*loaded.order}):
         raise InputError(f"a node on a line runs the C core, so leave out --engine {engine}")
@@ -78,7 +78,7 @@ def verify(
     >>> verify("tandem", wiring=Wiring(emulate={"A": "uno"})).sides[-1]
     'emulated uno'
     """
-    loaded = as_scenario(scenario, settings)
+    loaded = load(scenario, settings)
     seed_range(seed, seeds)
     with _resumable(loaded, wiring or Wiring(), scheduler, resume, save_in) as where:
         return node_sim.verify(loaded, seed=seed, seeds=seeds, progress=progress, **where)
@@ -106,7 +106,7 @@ def over_boards(
     elif scheduler:
         raise InputError("a cluster cannot use --port, --emulate or --trace; leave out --scheduler")
     else:
-        with connect(as_scenario(scenario, settings), wiring) as harness:
+        with connect(load(scenario, settings), wiring) as harness:
             yield lambda: harness
 
 

@@ -2,7 +2,7 @@
 
 from node_sim.scenario.arithmetic import Arithmetic, Format, OverflowName, RoundingName
 from node_sim.scenario.data import Data
-from node_sim.scenario.files import BUILT_INS, built_in_text, load
+from node_sim.scenario.files import BUILT_INS, ScenarioLike, built_in_text, load
 from node_sim.scenario.law import Law
 from node_sim.scenario.node import Adc, NodeTable
 from node_sim.scenario.scenario import Scenario
@@ -21,6 +21,7 @@ __all__ = [
     "OverflowName",
     "RoundingName",
     "Scenario",
+    "ScenarioLike",
     "StepTable",
     "Training",
     "WindowTable",

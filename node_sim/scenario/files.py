@@ -13,6 +13,7 @@ from node_sim.scenario.scenario import Scenario
 from node_sim.scenario.settings import apply_settings
 from node_sim.scenario.table import suggest
 
+ScenarioLike = Scenario | Mapping[str, Any] | str | Path
 BUILT_INS = (
     "tandem",
     "vee",
@@ -29,8 +30,12 @@ def built_in_text(name: str) -> str:
     return (files(__package__) / "builtin" / f"{name}.toml").read_text(encoding="utf-8")
 
 
-def load(source: str | Path, settings: Mapping[str, object] | None = None) -> Scenario:
-    """Read a TOML file or a built-in scenario, and set the dotted keys in `settings`."""
+def load(source: ScenarioLike, settings: Mapping[str, object] | None = None) -> Scenario:
+    """The scenario of a TOML file, a built-in name or a dict, with these dotted keys set."""
+    if isinstance(source, Mapping):
+        source = Scenario.from_dict(source)
+    if isinstance(source, Scenario):
+        return source.with_settings(settings) if settings else source
     path = Path(source)
     if source in BUILT_INS:
         document = tomllib.loads(built_in_text(path.name))

@@ -11,8 +11,8 @@ from node_sim.limits import MAX_SEARCH_SEEDS
 from node_sim.nodes.engines import Engine
 from node_sim.results.cell import Cell, total_sizes
 from node_sim.results.loss import check_tolerance
-from node_sim.running import ScenarioLike, as_scenario, seed_range
-from node_sim.scenario import Scenario
+from node_sim.running import seed_range
+from node_sim.scenario import Scenario, ScenarioLike, load
 from node_sim.scenario.grid import (
     Axes,
     Settings,
@@ -253,7 +253,7 @@ def optimize(
     >>> optimize("tandem", 0.001, sizes=(8, 16, 32)).settings["arithmetic.threshold.bits"]
     8
     """
-    base, against = as_scenario(scenario, settings), Reference.of(reference)
+    base, against = load(scenario, settings), Reference.of(reference)
     check_tolerance(tolerance)
     if engine not in ("core", "mirror"):
         raise InputError(f"formats are searched with the core or the mirror, not {engine!r}")

@@ -12,8 +12,8 @@ from node_sim.nodes.engines import AnyEngine, scenario_for
 from node_sim.nodes.update_rule import UpdateRule, name_of
 from node_sim.results.cell import Cell
 from node_sim.results.loss import check_tolerance
-from node_sim.running import ScenarioLike, as_scenario, seed_range
-from node_sim.scenario import Scenario
+from node_sim.running import seed_range
+from node_sim.scenario import Scenario, ScenarioLike, load
 from node_sim.scenario.grid import (
     Grid,
     Vary,
@@ -69,7 +69,7 @@ def sweep(
     >>> study.recommendation.settings
     {'arithmetic.word_bits': 16}
     """
-    base, against = as_scenario(scenario, settings), Reference.of(reference)
+    base, against = load(scenario, settings), Reference.of(reference)
     scenario_for(engine, base)  # refuses an unknown engine
     is_rule = isinstance(engine, UpdateRule)
     if is_rule and against.engine == "float":

@@ -15,7 +15,7 @@ from exports import SCENARIOS, field_vee, field_vee_samples, pe_of, trained
 from node_host import export, verify_wired
 from node_host.cli.main import main
 from node_host.exporting.bus import uno_bus
-from node_host.exporting.wiring import FAULT_PIN, OUTPUT_PIN, REFERENCE_PIN
+from node_host.exporting.pins import FAULT_PIN, OUTPUT_PIN, REFERENCE_PIN
 from node_sim import run
 from node_sim.errors import InputError
 from node_sim.nodes.state import digests_of, fields_of

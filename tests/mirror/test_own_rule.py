@@ -8,7 +8,7 @@ import node_sim
 from node_sim import InputError, UpdateRule, choose
 from node_sim.nodes.engines import make_node
 from node_sim.nodes.state import fields_of
-from node_sim.running import as_scenario
+from node_sim.scenario import load
 from node_sim.training.batch import Batch
 from node_sim.training.executor import execute
 from node_sim.training.plan import plan_training
@@ -55,7 +55,7 @@ PAPER |= {"training.pass_trials": 50, "training.count_trials": 100}
     ],
 )
 def test_the_window_update_as_a_rule_gives_the_cores_bits(scenario, settings):
-    plan = plan_training(as_scenario(scenario, settings))
+    plan = plan_training(load(scenario, settings))
     (core,) = Batch([plan]).run(SEEDS)
     for name, words in states_by(WindowUpdate(), plan).items():
         assert (words == core.states[name]).all()
@@ -70,7 +70,7 @@ def test_a_rule_sees_a_node_that_fires_above_its_threshold():
 
     fired, labels = [], []
     alone = {"data": {"prior_h1": 0.5}, "nodes": {"A": sensor(-4, sides=1)}}
-    states_by(Watching(), plan_training(as_scenario(alone, SHORT)))
+    states_by(Watching(), plan_training(load(alone, SHORT)))
     assert np.mean(np.array(fired[-100:]) == labels[-100:]) > 0.9
 
 
@@ -79,7 +79,7 @@ def test_a_step_beyond_the_format_saturates():
         def step(self, trial):
             return trial.gain + 1e6
 
-    plan = plan_training(as_scenario("tandem-paper", PAPER))
+    plan = plan_training(load("tandem-paper", PAPER))
     state = fields_of(plan.setups["A"].config.options, states_by(Wild(), plan)["A"])
     assert (state["intervals"]["edges"]["threshold"]["value"] == 2**15 - 1).all()
 

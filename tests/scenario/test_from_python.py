@@ -31,3 +31,9 @@ class Ramp(stats.rv_continuous):
 def test_a_frozen_law_that_no_table_can_hold_is_refused(law):
     with pytest.raises(node_sim.InputError, match=r"nodes\.A\.h1"):
         node_sim.Scenario.from_dict(sensor(stats.norm(), law))
+
+
+def test_load_takes_whatever_run_takes():
+    scenario = node_sim.load("tandem", {"training.trials": 50})
+    for source in (node_sim.load("tandem"), node_sim.load("tandem").to_dict()):
+        assert node_sim.load(source, {"training.trials": 50}) == scenario

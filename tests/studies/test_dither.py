@@ -4,14 +4,13 @@ from scipy.stats import kstest, norm
 
 import node_sim
 from node_sim.errors import InputError
-from node_sim.running import as_scenario
-from node_sim.scenario import Scenario
+from node_sim.scenario import Scenario, load
 from node_sim.training.plan import plan_training
 
 
 def codes(dither, node):
     settings = {f"nodes.{name}.adc": {"bits": 6, "dither": dither} for name in "AB"}
-    source = plan_training(as_scenario("tandem", settings)).source
+    source = plan_training(load("tandem", settings)).source
     return source.codes(range(2), 0, 4000, node).astype(float) / 2**26
 
 
@@ -46,4 +45,4 @@ def test_dither_helps_a_coarse_converter_to_its_best_boundary_and_too_much_harms
 )
 def test_a_dither_without_meaning_is_refused(adc, cause):
     with pytest.raises(InputError, match=cause):
-        as_scenario("tandem", {"nodes.A.adc": adc})
+        load("tandem", {"nodes.A.adc": adc})

@@ -19,7 +19,7 @@ from node_sim.nodes.native import CoreNode
 from node_sim.nodes.node import Bits, Block, Node, Reply
 from node_sim.nodes.state import Words
 from node_sim.nodes.terms import Operation, Task
-from node_sim.running import ScenarioLike, as_scenario
+from node_sim.scenario import ScenarioLike, load
 from node_sim.training.executor import execute
 from node_sim.training.plan import plan_training
 
@@ -72,7 +72,7 @@ def profile(
     settings: Mapping[str, object] | None = None,
 ) -> dict[str, Profile]:
     """Train seed 0 with each of `nodes` on its own copy of the image, and count their work."""
-    plan = plan_training(as_scenario(scenario, settings))
+    plan = plan_training(load(scenario, settings))
     Wiring(emulate=dict.fromkeys(nodes, image.board.name)).check_names(plan.setups)
     with ExitStack() as running:
         metered = {

@@ -13,9 +13,10 @@ import numpy as np
 from node_host.boards.description import load_board
 from node_host.boards.simavr import Avr
 from node_host.boards.sketch import build_for_uno, uno_pin
-from node_host.exporting import wiring
+from node_host.exporting import pins
 from node_host.exporting.folder import Export
-from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode
 from node_host.links.noise import Noise
 from node_host.protocol.frames import FrameReader, encode_frame
 from node_host.tools import cached, fingerprint
@@ -71,16 +72,16 @@ class UnoBus:
 
     def next_round(self, label: int | None = None) -> bool:
         """Gives the network's decision."""
-        self.ground(wiring.TEACH_PIN, label is not None)
-        self.ground(wiring.LABEL_PIN, bool(label))
+        self.ground(pins.TEACH_PIN, label is not None)
+        self.ground(pins.LABEL_PIN, bool(label))
         self._run(_REST_MS)
         end = self.milliseconds + _LONGEST_ROUND_MS
         for level in (True, False):
-            while self._primary.pin(uno_pin(wiring.TICK_PIN)) != level:
+            while self._primary.pin(uno_pin(pins.TICK_PIN)) != level:
                 self._run(_SLICE_MS)
                 if self.milliseconds > end:
                     raise NodeSimError("the primary has stopped; an Uno may lack the RAM for it")
-        return self._primary.pin(uno_pin(wiring.OUTPUT_PIN))
+        return self._primary.pin(uno_pin(pins.OUTPUT_PIN))
 
     def wait(self, milliseconds: int) -> None:
         for _ in range(milliseconds // _SLICE_MS):
@@ -88,10 +89,10 @@ class UnoBus:
 
     def start_over(self) -> None:
         """Hold the button that makes every node forget its training."""
-        self.ground(wiring.START_OVER_PIN)
+        self.ground(pins.START_OVER_PIN)
         for _ in range(_START_OVER_ROUNDS):
             self.next_round()
-        self.ground(wiring.START_OVER_PIN, False)
+        self.ground(pins.START_OVER_PIN, False)
 
     def words_of(self, node: ExportedNode) -> Words:
         """What the node's `words` call gives. The other boards stand still meanwhile."""

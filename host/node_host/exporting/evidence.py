@@ -13,7 +13,7 @@ from pydantic_core import to_json
 from node_host.boards.description import Board, load_chip
 from node_host.exporting import targets
 from node_host.exporting.folder import Export, load_export
-from node_host.exporting.network import ExportedNode
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.replay import replay_vectors, rows_for
 from node_host.exporting.requests import Request, Vectors, vectors_of
 from node_host.exporting.selftest import self_test_vectors

@@ -9,7 +9,8 @@ import numpy as np
 from node_host.boards.build import build_program
 from node_host.boards.cost import Meter, cost_unit
 from node_host.boards.description import Chip, load_chip
-from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.render import filled, node_sources
 
 _TRIALS = 512

@@ -5,10 +5,11 @@ from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from node_host.exporting import literals, wiring
+from node_host.exporting import literals, pins
 from node_host.exporting.layout import headers
 from node_host.exporting.names import comment_text
-from node_host.exporting.network import ExportedNode, Network, Span
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode, Span
 from node_host.exporting.scale import Scale
 from node_host.exporting.selftest import self_test_vectors
 from node_host.tools import licence
@@ -21,7 +22,7 @@ def render(network: Network) -> dict[str, bytes]:
     nodes, name = list(network.nodes.values()), network.name
     vectors = {node.name: self_test_vectors(network, node).tolist() for node in nodes}
     files = {
-        "README.md": filled(network, "README.md", wires=list(wiring.wires_of(network))),
+        "README.md": filled(network, "README.md", wires=list(pins.wires_of(network))),
         "CMakeLists.txt": filled(network, "CMakeLists.txt"),
         "library.properties": filled(network, "library.properties"),
         "library.json": filled(network, "library.json"),
@@ -38,7 +39,7 @@ def render(network: Network) -> dict[str, bytes]:
             network,
             "learner.ino" if network.learns else "node.ino",
             node=node,
-            pins=wiring.pins_of(network, node),
+            pins=pins.pins_of(network, node),
         )
         if network.learns:
             files[f"src/{node.prefix}.bus.h"] = filled(network, "bus.h", node=node)
@@ -100,7 +101,7 @@ def _templates() -> Environment:
         "text": comment_text,
     }
     environment.globals |= {
-        **{name: pin for name, pin in vars(wiring).items() if name.endswith("_PIN")},
+        **{name: pin for name, pin in vars(pins).items() if name.endswith("_PIN")},
         "version": __version__,
         **{kind.__name__: kind for kind in (Rounding, Shape, Task)},
     }

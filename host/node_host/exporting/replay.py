@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.requests import NodeTrials, Script, Vectors
 from node_sim.data.converter import Converter
 from node_sim.data.source import Source

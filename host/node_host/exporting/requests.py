@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from node_host.exporting.forms import without_means
-from node_host.exporting.network import ExportedNode
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.scale import DeviceReadings
 from node_sim.nodes.engines import make_node
 from node_sim.nodes.native import exchange_is_due

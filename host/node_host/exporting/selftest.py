@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import RandomState
 
-from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.requests import NodeTrials, Script, Vectors
 from node_host.exporting.scale import DeviceReadings, Scale
 from node_sim.nodes.terms import Operation

@@ -16,7 +16,7 @@ from node_host.boards.build import build_program
 from node_host.boards.description import Chip
 from node_host.boards.emulate import emulate, require_emulator
 from node_host.exporting.folder import Export
-from node_host.exporting.network import ExportedNode
+from node_host.exporting.node import ExportedNode
 from node_host.exporting.requests import Request, Vectors, vectors_of
 from node_host.links.ports import PortLine
 from node_host.tools import find_tool, installed, run_tool

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from node_host.exporting import wiring
+from node_host.exporting import pins
 from node_host.exporting.bus import UnoBus, uno_bus
 from node_host.exporting.folder import Export, load_export
 from node_host.exporting.forms import without_means
@@ -83,7 +83,7 @@ def verify_wired(
             if progress:
                 progress(done / plan.trials)
         seconds = (bus.milliseconds - start) / 1000
-        bus.ground(wiring.TEACH_PIN, False)
+        bus.ground(pins.TEACH_PIN, False)
         given = {name: bus.words_of(node) for name, node in network.nodes.items()}
 
     cores = [
@@ -123,7 +123,7 @@ def verify_wired(
 
 def feed_trials(bus: UnoBus, plan: Plan, seeds: range) -> Iterator[int]:
     """Puts each trial's readings on the boards' pins, and yields its label."""
-    bus.ground(wiring.REFERENCE_PIN)
+    bus.ground(pins.REFERENCE_PIN)
     readings = {
         name: node.scale.readings(plan.source.codes(seeds, 0, plan.trials, node.number)[0])
         for name, node in bus.network.nodes.items()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from node_sim.nodes.engines import make_node
 from node_sim.nodes.node import Node
-from node_sim.running import ScenarioLike, as_scenario, seed_range
+from node_sim.running import seed_range
+from node_sim.scenario import ScenarioLike, load
 from node_sim.studies.verify.findings import Difference, Verification
 from node_sim.studies.verify.kernels import (
     compare_kernel,
@@ -42,7 +43,7 @@ def verify(
     True
     """
     chosen = seed_range(seed, seeds)
-    plan = with_checkpoints(plan_training(as_scenario(scenario, settings)))
+    plan = with_checkpoints(plan_training(load(scenario, settings)))
     advance = share_counter(progress, steps_of(plan) * seeds)
     sides: dict[str, None] = {}
     comparisons, difference = 0, None

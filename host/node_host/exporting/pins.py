@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, count, islice
 
-from node_host.exporting.network import ExportedNode, Network
+from node_host.exporting.network import Network
+from node_host.exporting.node import ExportedNode
 
 TICK_PIN, OUTPUT_PIN = 2, 3
 # Of boards that learn. Only the primary has the first four.
