@@ -186,9 +186,8 @@ class Criteria:
         target = self.scenario.training.false_alarm
         variance = 1 / (seeds * self._counted_trials * (1 - self.scenario.data.prior_h1))
         if self.recording:  # all the seeds share its rows
-            quiet = max(sum(part[0]["tn"] for part in self.recording["baselines"]), 1)
-            rows = sum(part["rows"] for part in self.recording["test"])
-            variance = (1 + rows / self._counted_trials) / quiet
+            quiet, events = self._counts[2:, 0]
+            variance = (1 + (quiet + events) / self._counted_trials) / max(quiet, 1)
         return (1 + RATE_SHARE + min(3 * math.sqrt(variance / target), _MOST_RATE_NOISE)) * target
 
     @cached_property
@@ -196,12 +195,16 @@ class Criteria:
         """The risks of always alarming and of never alarming."""
         if not self.recording:
             return stakes(self.scenario)
-        never, costs = (
-            [part[0] for part in self.recording["baselines"]],
-            self.scenario.training.costs,
-        )
-        rows = np.array([[each["tn"], each["fn"]] for each in never]).sum(0)
+        rows, costs = self._counts[2:, 0], self.scenario.training.costs
         return np.array([costs.false_alarm, costs.miss] * rows / rows.sum())
+
+    @cached_property
+    def _counts(self) -> Floats:
+        """Hits, false alarms, quiet rows and misses of each baseline. The first never alarms."""
+        assert self.recording
+        parts = self.recording["baselines"]
+        counts = [[[each[key] for key in ("tp", "fp", "tn", "fn")] for each in p] for p in parts]
+        return np.array(np.sum(counts, 0).T, float)
 
     @property
     def _scale(self) -> float:
@@ -245,8 +248,7 @@ class Criteria:
         """As `_best_sensor`, over all the test rows. One row is too small a gap."""
         assert self.recording
         parts, training = self.recording["baselines"], self.scenario.training
-        counts = [[[each[key] for key in ("tp", "fp", "tn", "fn")] for each in p] for p in parts]
-        tp, fp, tn, fn = np.array(counts, float).sum(0).T
+        tp, fp, tn, fn = self._counts
         values: Floats
         if self._by_detections:
             values = tp / (tp + fn) * (fp <= (1 + RATE_SHARE) * training.false_alarm * (fp + tn))

@@ -11,7 +11,7 @@ from node_host.cli.output import print_line, print_table
 from node_sim.errors import InputError
 from node_sim.files import write_new
 from node_sim.recording import draft_scenario
-from node_sim.recording.design import Design
+from node_sim.recording.draft import Draft
 from node_sim.scenario import BUILT_INS, built_in_text
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".log", ".dat", ".data", ".arff", ".xls", ".xlsx")
@@ -68,29 +68,21 @@ def init(
         draft = draft_scenario(
             recording, label, path.parent, sensors=sensors, h0_files=h0_files, h1_files=h1_files
         )
-        text = draft.text
-        for note in draft.notes:
-            print_line(note)
-        _print_design(draft.design)
+        write_new(path, draft.text)
+        _print_draft(draft)
     else:
-        text = built_in_text(path.stem if path.stem in BUILT_INS else "template")
-    write_new(path, text)
+        write_new(path, built_in_text(path.stem if path.stem in BUILT_INS else "template"))
     print_line(f"Wrote {path}. Edit it, then train with: node-sim run {quote(str(path))}")
     if drafts:
         print_line(f"Or find its best rule on the PC, with: node-sim solve {quote(str(path))}")
 
 
-def _print_design(design: Design) -> None:
+def _print_draft(draft: Draft) -> None:
+    for note in [*draft.notes, ""]:
+        print_line(note)
     rows = [
-        [
-            count,
-            step.sensor,
-            step.reader or "",
-            f"{step.error:.2%}",
-            "kept" * (count <= design.count),
-        ]
-        for count, step in enumerate(design.steps, 1)
+        [n, step.sensor, step.reader or "", f"{step.error:.2%}", "kept" * (n <= draft.design.count)]
+        for n, step in enumerate(draft.design.steps, 1)
     ]
-    print_line()
     print_table(["Sensors", "Added", "Read by", "Validated error", ""], rows, labels=3)
     print_line()
