@@ -7,30 +7,21 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
 from node_sim.errors import InputError
 from node_sim.limits import MAX_NODES
 from node_sim.recording import guess
 from node_sim.recording.design import Design, design_network
+from node_sim.recording.draft_data import Sources, data_keys, label_note, lenient
 from node_sim.recording.draft_text import draft_text
-from node_sim.recording.labels import NEITHER, count_values
-from node_sim.recording.layout import LogLayout, find_layout
-from node_sim.recording.load import (
-    labels_of,
-    layout_of,
-    load_recording,
-    read_columns,
-    read_training,
-)
+from node_sim.recording.labels import NEITHER
+from node_sim.recording.load import labels_of, load_recording, read_training
 from node_sim.recording.parts import Part, held_out
 from node_sim.recording.reader import SKIP_REMEDY
 from node_sim.rule import Flags, Floats
 from node_sim.scenario import Data, Scenario
-from node_sim.scenario.data import files_matching
-from node_sim.scenario.table import explain, some
+from node_sim.scenario.table import some
 
-Sources = str | Path | Sequence[str | Path]
 _RARE_SHARE, _COMMON_SHARE = 0.025, 0.75  # of the rows
 _RARE_TRIALS = 1000  # of the rarer label, that a drafted training should have
 _NO_BETTER = 0.9  # of a fixed answer's errors
@@ -57,13 +48,12 @@ def draft_scenario(
 
     Give one or more labelled files, or else the files, folders or patterns of each label.
     """
-    keys = _sources(_as_paths(path), _as_paths(h0_files), _as_paths(h1_files), label)
-    layout = _describe(keys, label)
-    notes = [_label_note(keys)]
+    keys, layout = data_keys(path, h0_files, h1_files, label)
+    notes = [label_note(keys)]
     cells = guess.cells_by_name(layout)
     names = [name for name in cells if name != keys.get("label")]
     columns = [name for name in names if guess.may_be_sensor(name, cells[name])][:MAX_NODES]
-    data = _lenient(keys)
+    data = lenient(keys)
     tables, classes = read_training(data, columns) if columns else ([], None)
     readings = {name: np.concatenate([each.readings[name] for each in tables]) for name in columns}
     readings = {name: x for name, x in readings.items() if guess.is_sensor(x, len(tables))}
@@ -113,78 +103,6 @@ def nodes_of(design: Design) -> dict[str, dict[str, Any]]:
         | ({"inputs": [names[i] for i in inputs]} if inputs else {})
         for column, inputs in design.inputs.items()
     }
-
-
-def _as_paths(paths: Sources) -> list[Path]:
-    return [Path(paths)] if isinstance(paths, str | Path) else list(map(Path, paths))
-
-
-def _lenient(keys: dict[str, Any]) -> Data:
-    try:
-        return Data.model_validate({"label": "", **keys, "skip_bad_rows": True})
-    except ValidationError as error:
-        raise InputError(explain(error)) from None
-
-
-def _sources(
-    files: list[Path], h0_files: list[Path], h1_files: list[Path], label: str | None
-) -> dict[str, Any]:
-    """Two files or folders with no label's column are one for each label, if their names tell."""
-    if h0_files or h1_files:
-        return {"h0_files": h0_files, "h1_files": h1_files} | ({"file": files} if files else {})
-    if len(files) == 1 and files[0].is_dir():
-        files = sorted(each for each in files[0].iterdir() if not each.name.startswith("."))
-    if not (every := files_matching(files) if files[1:] or "*" in str(files) else files):
-        raise InputError("there is no file to draft from")
-    if len(every) == 1 or label:
-        return {"file": every}
-    if len(files) == 2:
-        first, second = (guess.quietness(f.stem, [g.stem for g in files]) for f in files)
-        layout = find_layout(every[0])
-        varied = [n for n in guess.label_candidates(layout) if guess.is_label_name(n)]
-        if first != second and not varied:
-            quiet, event = files if first > second else reversed(files)
-            return {"h0_files": [quiet], "h1_files": [event]}
-    return {"file": every}
-
-
-def _describe(keys: dict[str, Any], label: str | None) -> LogLayout:
-    """Add the keys that say how the files are laid out and labelled."""
-    path = keys["file"][0] if "h0_files" not in keys else _lenient(keys).paths[0]
-    layout = find_layout(path, [label] if label else [])
-    if not layout.header:
-        keys["columns"] = layout.names
-    beside = label or next(filter(guess.is_label_name, layout.names), None)
-    if form := guess.long_form(layout, beside):
-        keys["long"] = form
-        layout = layout_of(path, _lenient(keys | {"label": beside or ""}), [])
-    if "h0_files" in keys:
-        return layout
-    cells, data = guess.cells_by_name(layout), _lenient(keys)
-    given = layout.names[layout.position(label)] if label else None
-    for name in [given] if given else guess.label_candidates(layout)[:5]:
-        others = [each for each in cells if each != name and guess.may_be_sensor(each, cells[each])]
-        if not others:
-            raise InputError(f"{path} has no column of readings beside the label {name!r}")
-        data = data.model_copy(update={"label": name})
-        counts = count_values(read_columns(each, others[:3], name, data) for each in data.file)
-        kinds = len(guess.main_values(counts))
-        if given or kinds == 2 or (kinds > 2 and guess.is_label_name(name)):
-            keys["label"] = name
-            keys["h0"], keys["h1"] = guess.classes(f"{path}, column {name!r},", counts)
-            return layout
-    raise InputError(
-        f"{path}: no column has just two values; name the label with --label, from {some(cells)}, "
-        "or give the files of each label with --h0-files and --h1-files"
-    )
-
-
-def _label_note(keys: dict[str, Any]) -> str:
-    if "h0_files" in keys:
-        h0, h1 = (some(map(str, keys[key])) for key in ("h0_files", "h1_files"))
-        return f"The label is the file's: H1, the event, is {h1}, and H0 is {h0}."
-    h0, h1 = some(keys["h0"]), some(keys["h1"])
-    return f"The label is {keys['label']!r}: H1, the event, is {h1}, and H0 is {h0}."
 
 
 def _drop_giveaways(readings: dict[str, Floats], labels: Any, after_label: list[str]) -> list[str]:

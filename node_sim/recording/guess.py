@@ -30,7 +30,7 @@ _SENSOR_NAMES = re.compile(
     r"(entity|sensor|mote|node|device|channel)( ?(id|name))?|name|metric|variable|topic|field"
 )
 _RAW_NAMES = re.compile(r"\b(a\d+|(adc|raw|analog|ain)\d*|counts?)\b")
-_UNITS = re.compile(r"\b(pp[mb]|lu?x|m[vamg]|[hk]?pa|mbar|cm|k?hz|rpm|db|k?w|[uμ]g|deg)\b|[%°]")
+_UNITS = re.compile(r"\b(pp[mb]|lu?x|m[vamg]|[hk]?pa|mbar|cm|k?hz|rpm|db|k?w|[uμ]g|deg)\b|[%°([]")
 _TREND, _FEWEST_FOR_TREND = 0.95, 30  # a correlation with time, and the rows of each label
 _CONVERTER_BITS = (10, 12)
 _STRAY_COUNTS = 0.005  # of a class: error codes, and lines that a serial port garbled

@@ -106,8 +106,7 @@ class ResultData:
         return self._judge(take(self.runs.scores, [self.seeds.index(self._chosen(seed))]))
 
     def _judge(self, scores: Scores) -> Verdict:
-        timeline = self.scenario.timeline
-        criteria = Criteria(self.world, timeline, self.trials, self.optimum, self.recording)
+        criteria = Criteria(self.world, self.scenario, self.trials, self.optimum, self.recording)
         return criteria.judge(scores, self.diagnosis)
 
     def rule_of(self, seed: int | None = None) -> Rule:

@@ -1,7 +1,7 @@
 """Whether trained detectors are fit for use, and what to do if not. See docs/results.md."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -10,17 +10,15 @@ import numpy as np
 
 from node_sim.diagnosis import Diagnosis
 from node_sim.diagnosis.loss import SCORE_NAMES
-from node_sim.limits import MAX_TRIALS, MIN_MEMORY
+from node_sim.limits import MAX_TRIALS
 from node_sim.results.loss import RATE_SHARE, default_tolerance, judged_scores
 from node_sim.results.optimum import aim_of
+from node_sim.results.remedy import training_remedy
 from node_sim.rule import Floats
 from node_sim.scenario import Scenario
-from node_sim.scenario.timeline import Change
 from node_sim.theory import Scores, score
 from node_sim.theory.alone import best_sensor
 from node_sim.theory.scoring import stakes
-from node_sim.training.methods import method_for
-from node_sim.training.methods.concurrent import FUSION_GAIN, Concurrent
 
 _NEVER = 1e-6  # a chance this small is no chance
 _COMMON, _COMMON_IF_STUCK = 0.1, 0.01  # of the seeds; a rarer fault is only a note
@@ -28,11 +26,8 @@ _FAR_RISK, _FAR_MISSES, _FAR_DETECTIONS = 0.25, 0.75, 0.2  # shares of the aim's
 # Gaps that are too small to matter, as shares of the risk of a constant answer, or of all events.
 _SLIGHT_TO_AIM, _SLIGHT_TO_SENSOR, _SLIGHT_TO_SEARCH = 2e-3, 1e-5, 0.05
 _MOST_RATE_NOISE = 0.4  # of the false-alarm rate
-_FALSE_ALARMS_TO_LEARN = 300  # expected in a training that is long enough for its rate
 _NO_BETTER = 0.9  # of the risk of a constant answer
 _RUINOUS = 10  # times the tolerance
-# A memory that is long enough to be steady. A false-alarm rate needs more trials than a threshold.
-_STEADY_MEMORY = {"athans": 1000, "np": 3000}
 
 
 @dataclass(frozen=True)
@@ -81,7 +76,7 @@ class Criteria:
     """What a training's detectors are held to. `optimum` and `recording` are as in a result."""
 
     scenario: Scenario  # as its timeline leaves it
-    timeline: Sequence[Change]
+    given: Scenario  # with its timeline
     trials: int
     optimum: dict[str, Any] | None
     recording: dict[str, Any] | None
@@ -196,7 +191,7 @@ class Criteria:
         if not self.recording:
             return stakes(self.scenario)
         rows, costs = self._counts[2:, 0], self.scenario.training.costs
-        return np.array([costs.false_alarm, costs.miss] * rows / rows.sum())
+        return np.asarray(rows / rows.sum() * [costs.false_alarm, costs.miss])
 
     @cached_property
     def _counts(self) -> Floats:
@@ -262,9 +257,8 @@ class Criteria:
         return rival, float(values[best]), 1.001 * row
 
     def _remedy(self, diagnosis: Diagnosis, by_arithmetic: bool, mean: Scores) -> str:
-        scenario = self.scenario
-        cures = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
         if by_arithmetic:
+            cures = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
             return f"Start with the arithmetic. {cures[0]}"
         if self.optimum and self._is_no_better(self.optimum["cost"]):
             cost = "miss" if self._stakes[1] <= self._stakes[0] else "false_alarm"
@@ -272,44 +266,4 @@ class Criteria:
                 "At these costs even the best rule found hardly beats a constant answer. Raise "
                 f"training.costs.{cost}, or use better sensors."
             )
-        steps = []
-        if forced := [name for name, node in scenario.nodes.items() if node.polarity or node.sides]:
-            steps.append(f"check the polarity or sides that are set for {forced[0]!r}")
-        if scenario.data.label_noise:
-            steps.append("mend the labels")
-        steps += self._retraining(diagnosis, mean)
-        if self.recording:
-            steps.append("record more rows of the rarer label")
-        if len(scenario.sensors) > 1 and not scenario.centre:
-            steps.append("use fewer sensors, with the best one as the primary")
-        lead = f"{cures[0].rstrip('.')}. Otherwise" if cures else "To mend it,"
-        return f"{lead} {', or '.join(steps) or 'use better sensors'}."
-
-    def _retraining(self, diagnosis: Diagnosis, mean: Scores) -> Iterator[str]:
-        """A change calls for a memory, and more trials do not help nodes that forget them."""
-        training = self.scenario.training
-        changes = [each.at for each in self.timeline if each.at < self.trials]
-        if method_for(training) is not Concurrent:
-            if changes or not self._by_detections:
-                key = "allocation=learned" if self._by_detections else "schedule=concurrent"
-                yield f"use the default training (--set training.{key})"
-                return
-        elif (memory := training.memory or MAX_TRIALS) < self.trials:
-            shorter, longer = max(memory // 4, MIN_MEMORY), min(4 * memory, MAX_TRIALS)
-            if changes:
-                yield f"compare other memories (sweep --vary training.memory={shorter},{longer})"
-            else:
-                yield f"remember more trials (--set training.memory={longer})"
-            return
-        elif changes:
-            memory = min((self.trials - max(changes)) // 3, _STEADY_MEMORY[training.algorithm])
-            yield f"follow the timeline (--set training.memory={max(memory, MIN_MEMORY)})"
-        trials = max(10 * self.trials, 2400)
-        if self._by_detections and mean.pf > (1 + RATE_SHARE) * training.false_alarm:
-            if self.trials < (enough := round(_FALSE_ALARMS_TO_LEARN / training.false_alarm)):
-                trials = max(trials, min(enough, MAX_TRIALS))
-            else:  # its threshold is crossing a wide gap between two sums of weights
-                gain = 3 * (training.fusion_gain or FUSION_GAIN)
-                yield f"give the centre larger steps (--set training.fusion_gain={gain:g})"
-        if trials <= MAX_TRIALS and "training.trials" not in diagnosis.settings:
-            yield f"train for longer (--set training.trials={trials})"
+        return training_remedy(self.given, self.trials, diagnosis, mean)

@@ -290,13 +290,14 @@ COUNTS = (400 + 20 * GAS).round().astype(int)
         ("A0", COUNTS // 8, 10),
         ("temp", COUNTS // 8, None),
         ("co2_ppm", COUNTS, None),
+        ("wear [min]", COUNTS, None),
         ("gas", COUNTS + 0.5, None),
         ("gas", COUNTS + 4000 * EVENT, None),
     ],
 )
 def test_raw_counts_are_given_their_converter(name, readings, bits, write, tmp_path):
     scenario, draft = drafted(write(text(**{name: readings}, y=EVENT)), tmp_path)
-    adc = scenario.nodes[name].adc
+    adc = scenario.nodes[scenario.primary].adc
     assert (adc and (adc.bits, adc.column_units)) == (bits and (bits, "counts"))
     assert any("raw counts" in note for note in draft.notes) == bool(bits)
 

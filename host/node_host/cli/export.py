@@ -1,15 +1,12 @@
 """`node-sim export`."""
 
 from pathlib import Path
-from typing import Annotated
-
-from cyclopts import Parameter
 
 import node_host
 import node_sim
 from node_host.boards.cost import cost_unit
 from node_host.boards.description import load_chip
-from node_host.cli.options import JsonOption, OverwriteOption
+from node_host.cli.options import JsonOption, OverwriteOption, Switch
 from node_host.cli.output import print_json, print_line, print_table
 from node_host.cli.summary import finding_lines, print_passage, print_verdict
 from node_host.exporting.footprint import Size, Speed, footprints
@@ -22,12 +19,12 @@ def export(
     *,
     out: Path,
     seed: int | None = None,
-    learn: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
-    track: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    learn: Switch = False,
+    track: Switch = False,
     board: str | None = None,
     name: str | None = None,
     overwrite: OverwriteOption = False,
-    force: Annotated[bool, Parameter(negative=(), show_default=False)] = False,
+    force: Switch = False,
     json: JsonOption = False,
 ) -> None:
     """Write a trained network as a C library for CMake, Arduino and PlatformIO.
@@ -107,10 +104,9 @@ def export(
     )
     if chip:
         print_line(f"On {chip.title}, with each call's mean {cost_unit(chip)} in an emulator:")
-        print_table(
-            ["Node", "Flash", "RAM", "Stack", "Fits", "Decide", "Learn", "Slowest learn"],
-            [_costs(name, size, speeds[name]) for name, size in sizes.items()],
-        )
+        columns = ["Node", "Flash", "RAM", "Stack", "Fits", "Decide"]
+        columns += ["Learn", "Slowest learn"] * network.learns
+        print_table(columns, [_costs(n, sizes[n], speeds[n])[: len(columns)] for n in sizes])
     if network.learns and not all(size.fits for size in sizes.values()):
         smaller = "" if track else "use --track in place of --learn, or "
         print_line(f"To make a node fit, {smaller}let it only decide, or choose a larger chip.")

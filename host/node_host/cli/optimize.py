@@ -7,32 +7,18 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 import node_sim
-from node_host.cli.options import (
-    JobsOption,
-    JsonOption,
-    OverwriteOption,
-    ScenarioArgument,
-    SchedulerOption,
-    SeedOption,
-    SetOption,
-    Texts,
-)
-from node_host.cli.output import print_json, print_line, progress_bar
+from node_host.cli.options import ScenarioArgument, Switch, Texts
+from node_host.cli.output import print_line
 from node_host.cli.study import (
-    ReferenceOption,
-    StudyOutOption,
+    DEFAULTS,
+    StudyOptions,
     ToleranceOption,
-    parse_reference,
     print_cells,
     print_recommendation,
-    print_saved,
-    printing_unsaved,
 )
 from node_host.cli.wiring import NO_LINKS, WiringOptions
 from node_host.exporting.sizing import BoardSizer
-from node_host.running import over_boards
 from node_sim.errors import NodeSimError
-from node_sim.scenario import parse_setting
 from node_sim.scenario.grid import option_words, parse_values, parse_vary
 from node_sim.studies.optimize import SEEDS, Optimization
 
@@ -63,28 +49,16 @@ def optimize(
         ),
     ] = (),
     clip: Annotated[
-        bool,
-        Parameter(
-            help="Also try formats that cover only the middle of the converter's range.",
-            negative=(),
-            show_default=False,
-        ),
+        Switch, Parameter(help="Also try formats that cover only the middle of the ADC's range.")
     ] = False,
-    settings: SetOption = (),
-    seed: SeedOption = 0,
     seeds: Annotated[
         int, Parameter(help="Seeds for the search. Four times as many fresh ones confirm it.")
     ] = SEEDS,
-    reference: ReferenceOption = (),
     engine: Annotated[
         Literal["core", "mirror"], Parameter(help="What trains the formats.")
     ] = "core",
+    options: StudyOptions = DEFAULTS,
     links: WiringOptions = NO_LINKS,
-    jobs: JobsOption = None,
-    scheduler: SchedulerOption = None,
-    out: StudyOutOption = None,
-    overwrite: OverwriteOption = False,
-    json: JsonOption = False,
 ) -> None:
     """Find the formats and the rounding mode that cost least, within a tolerance.
 
@@ -92,42 +66,24 @@ def optimize(
 
     Example: node-sim optimize tandem --tolerance 0.001 --sizes 8,16,32 --out best
     """
-    show = partial(_print, json=json)
-    changes = dict(map(parse_setting, settings))
-    boards = over_boards(scenario, links.wiring(), changes, scheduler)
-    with printing_unsaved(show), boards as lines, progress_bar("Searching") as progress:
-        study = node_sim.optimize(
-            scenario,
-            tolerance,
-            changes,
-            sizes=None if sizes is None else parse_values(sizes),
-            vary=parse_vary(vary),
-            clip=clip,
-            board=BoardSizer(board) if board else None,
-            lasting=lasting,
-            seed=seed,
-            seeds=seeds,
-            reference=parse_reference(reference),
-            engine=engine,
-            lines=lines,
-            jobs=jobs,
-            scheduler=scheduler,
-            out=out,
-            overwrite=overwrite,
-            progress=progress,
-        )
-    show(study)
-    if not json:
-        print_saved(out)
+    call = partial(
+        node_sim.optimize,
+        tolerance=tolerance,
+        sizes=None if sizes is None else parse_values(sizes),
+        vary=parse_vary(vary),
+        clip=clip,
+        board=BoardSizer(board) if board else None,
+        lasting=lasting,
+        seeds=seeds,
+        engine=engine,
+    )
+    study = options.conduct(call, scenario, links, _print)
     if not study.met:
         advice = study.recommendation
         raise NodeSimError(f"{advice.headline} {advice.reasons[-1]}")
 
 
-def _print(study: Optimization, json: bool) -> None:
-    if json:
-        print_json(study.to_dict())
-        return
+def _print(study: Optimization) -> None:
     print_line(f"{study.scenario.name}: the trade-off front, with formats as bits/fraction")
     print_line()
     print_cells(study)

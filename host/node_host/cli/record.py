@@ -131,4 +131,4 @@ def _report(out: Path, tally: RecordedRows, json: bool) -> None:
     for bits in sorted(set(tally.adc_bits.values())):
         names = ", ".join(name for name, its in tally.adc_bits.items() if its == bits)
         adc = f'adc = {{ bits = {bits}, column_units = "counts" }}'
-        print_line(f"For an export that takes raw counts, add this to {names}: {adc}")
+        print_line(f"For an export that takes raw counts, see that it gives {names}: {adc}")

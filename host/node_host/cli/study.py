@@ -1,40 +1,45 @@
 """What `sweep` and `optimize` share: some options, and how they print."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import numpy as np
 from cyclopts import Parameter
 
-from node_host.cli.options import Texts
-from node_host.cli.output import console, print_line, print_table, saved_line
+from node_host.cli.options import (
+    JobsOption,
+    JsonOption,
+    OverwriteOption,
+    SchedulerOption,
+    SeedOption,
+    SetOption,
+    Texts,
+)
+from node_host.cli.output import (
+    console,
+    print_json,
+    print_line,
+    print_table,
+    progress_bar,
+    saved_line,
+)
+from node_host.cli.wiring import WiringOptions
+from node_host.running import over_boards
 from node_sim.errors import NodeSimError
 from node_sim.results.cell import Cell
 from node_sim.scenario import parse_setting
 from node_sim.studies.reference import Reference
 from node_sim.studies.study import STUDY_FILES, Study
 
-ReferenceOption = Annotated[
-    Texts,
-    Parameter(
-        help="What losses are measured against; by default the same runs in 32-bit words. "
-        "KEY=VALUE changes it, and `float` takes floating point. Repeatable."
-    ),
-]
+AnyStudy = TypeVar("AnyStudy", bound=Study)
 ToleranceOption = Annotated[
     float | None,
     Parameter(
         help="The most mean loss in risk, or under np in P_D; by default 2% of the reference's. "
         "P_F may pass its target, or the reference's, by a tenth at most."
-    ),
-]
-StudyOutOption = Annotated[
-    Path | None,
-    Parameter(
-        help="A folder for the report, the plots and the tables. A killed job resumes there."
     ),
 ]
 
@@ -57,9 +62,67 @@ _MOST_BARS = 11
 _FLOOR = 0.001  # the lowest bar: this near to the reference's end
 
 
-def parse_reference(texts: Sequence[str]) -> Reference:
-    settings = dict(parse_setting(text) for text in texts if text != "float")
-    return Reference(settings, "float" if "float" in texts else "core")
+@Parameter(name="*")
+@dataclass(frozen=True)
+class StudyOptions:
+    settings: SetOption = ()
+    seed: SeedOption = 0
+    reference: Annotated[
+        Texts,
+        Parameter(
+            help="What losses are measured against; by default the same runs in 32-bit words. "
+            "KEY=VALUE changes it, and `float` takes floating point. Repeatable."
+        ),
+    ] = ()
+    jobs: JobsOption = None
+    scheduler: SchedulerOption = None
+    out: Annotated[
+        Path | None,
+        Parameter(help="A folder for the report, plots and tables. A killed job resumes there."),
+    ] = None
+    overwrite: OverwriteOption = False
+    json: JsonOption = False
+
+    def conduct(
+        self,
+        call: Callable[..., AnyStudy],
+        scenario: str,
+        links: WiringOptions,
+        show: Callable[[AnyStudy], None],
+    ) -> AnyStudy:
+        """Give `sweep` or `optimize` these options, and print the study."""
+
+        def report(study: Any) -> None:
+            return print_json(study.to_dict()) if self.json else show(study)
+
+        settings = dict(map(parse_setting, self.settings))
+        changes = dict(parse_setting(text) for text in self.reference if text != "float")
+        boards = over_boards(scenario, links.wiring(), settings, self.scheduler)
+        try:
+            with boards as lines, progress_bar("Training") as progress:
+                study = call(
+                    scenario,
+                    settings=settings,
+                    seed=self.seed,
+                    reference=Reference(changes, "float" if "float" in self.reference else "core"),
+                    lines=lines,
+                    jobs=self.jobs,
+                    scheduler=self.scheduler,
+                    out=self.out,
+                    overwrite=self.overwrite,
+                    progress=progress,
+                )
+        except NodeSimError as error:
+            if error.unsaved:  # a finished study is worth seeing even so
+                report(error.unsaved)
+            raise
+        report(study)
+        if not self.json:
+            _print_saved(self.out)
+        return study
+
+
+DEFAULTS = StudyOptions()
 
 
 def print_cells(study: Study) -> None:
@@ -107,18 +170,7 @@ def print_recommendation(study: Study) -> None:
         print_line(f"  {reason}")
 
 
-@contextmanager
-def printing_unsaved(show: Callable[[Any], None]) -> Iterator[None]:
-    """A finished study is worth seeing even if it could not be saved."""
-    try:
-        yield
-    except NodeSimError as error:
-        if error.unsaved:
-            show(error.unsaved)
-        raise
-
-
-def print_saved(out: Path | None) -> None:
+def _print_saved(out: Path | None) -> None:
     print_line()
     if out is None:
         print_line("Add --out DIR for the report, with its plots and each cell's diagnosis.")
