@@ -90,8 +90,7 @@ def _replay(plan: Plan, seed: int) -> dict[str, Words]:
     schedule: list[Stage] = []
     for index, stage in enumerate(stages):
         schedule += [stage] if index % every else [stage, CHECKPOINT]
-    shorter = replace(plan, schedule=tuple(schedule))
-    vars(shorter)["source"] = plan.source  # a recording's is slow to make again
+    shorter = plan.changed(schedule=tuple(schedule))
     batch = Batch([shorter], watch=lambda options: list(range(word_count(options))))
     (outcome,) = batch.run(range(seed, seed + 1), history=True)
     return {name: words[0] for name, words in (outcome.history or {}).items()}

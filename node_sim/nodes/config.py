@@ -1,7 +1,6 @@
 """What a node is told: ns_config, member for member and in the same order."""
 
 import math
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from node_sim.nodes.terms import (
@@ -108,17 +107,12 @@ class Config(NamedTuple):
     tuning: Tuning
 
 
-def words_of(section: Options | Tuning) -> list[int]:
-    """A section's words, as a node numbers them."""
-
-    def flatten(value: Any) -> Iterator[int]:
-        if isinstance(value, tuple):
-            for member in value:
-                yield from flatten(member)
-        else:
-            yield int(value)
-
-    return list(flatten(section))
+def words_of(section: tuple[Any, ...]) -> list[int]:
+    """The words of options or of a tuning, as a node numbers them."""
+    words = []
+    for member in section:
+        words += words_of(member) if isinstance(member, tuple) else [int(member)]
+    return words
 
 
 def log_of(value: float) -> int:

@@ -84,8 +84,8 @@ def find_layout(path: Path, wanted: Sequence[str] = (), names: Sequence[Cells] =
     A file with no header takes whichever of the lists of `names` fits it.
     """
     encoding = encoding_of(path)
-    cut_off = scan(path, len(wanted))
-    start = _first_lines(lines_of(path, encoding))
+    cut_off, is_plain = scan(path, len(wanted))
+    start = _first_lines(lines_of(path, encoding, is_plain))
     if not any(map(str.strip, start)):
         raise InputError(f"{path} is empty; it needs a header and rows of readings")
     middle = start[len(start) // 2]
@@ -108,7 +108,7 @@ def find_layout(path: Path, wanted: Sequence[str] = (), names: Sequence[Cells] =
     sample = [row for row in rows[first:] if len(row) == len(fields) and any(row)]
 
     def lines() -> Iterator[str]:
-        return _without(noise, lines_of(path, encoding))
+        return _without(noise, lines_of(path, encoding, is_plain))
 
     def all_rows() -> Iterator[tuple[int, Cells]]:
         return islice(_numbered(path, _reader(lines(), delimiter), len(fields)), first, None)

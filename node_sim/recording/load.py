@@ -162,7 +162,7 @@ def _join(tables: list[Columns], columns: dict[str, str], labels: NDArray[np.uin
     good = labels != NEITHER
     for values in readings.values():
         good &= ~np.isnan(values)
-    for column in readings:
+    for column in () if good.all() else readings:
         readings[column] = readings[column][good]
     names = [str(table.path) for table in tables]
     return Part(

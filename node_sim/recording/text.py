@@ -56,13 +56,17 @@ def encoding_of(path: Path) -> str:
     return encoding
 
 
-def scan(path: Path, columns: int) -> bool:
-    """Refuse a file past the limits, far sooner than reading would. Tells if it ends mid-line."""
+def scan(path: Path, columns: int) -> tuple[bool, bool]:
+    """Refuse a file past the limits, far sooner than reading would.
+
+    Tells if it ends mid-line, and if it is plain: with no NUL, and no line that fills a chunk.
+    """
     most = min(limits.MAX_RECORDING_ROWS, limits.MAX_READINGS // max(columns, 1))
-    stored, size, lines, last = path.stat().st_size, 0, 0, b""
+    stored, size, lines, last, is_plain = path.stat().st_size, 0, 0, b"", True
     for chunk in _chunks(path):
         size, last = size + len(chunk), chunk.rstrip(b"\0")[-1:] or last
-        lines += chunk.count(b"\n") or chunk.count(b"\r")
+        lines += (ends := chunk.count(b"\n") or chunk.count(b"\r"))
+        is_plain &= ends > 0 and b"\0" not in chunk
         if max(stored, size) > limits.MAX_RECORDING_BYTES:
             raise InputError(
                 f"{path} is too large: the limit is {limits.MAX_RECORDING_BYTES >> 30} GiB of "
@@ -74,13 +78,14 @@ def scan(path: Path, columns: int) -> bool:
                 f"{limits.MAX_RECORDING_ROWS:,} rows and {limits.MAX_READINGS:,} used cells, "
                 "so keep fewer rows or use fewer columns"
             )
-    return last not in b"\r\n"
+    return last not in b"\r\n", is_plain
 
 
-def lines_of(path: Path, encoding: str) -> Iterator[str]:
+def lines_of(path: Path, encoding: str, is_plain: bool) -> Iterator[str]:
     # A damaged byte spoils one cell, which is reported with its line if it is used.
     with io.TextIOWrapper(_open(path), encoding, "replace", newline="") as file:
         try:
+            yield from file if is_plain else ()
             for line in iter(partial(file.readline, _LONGEST_LINE), ""):
                 if "\0" not in line:
                     yield line

@@ -93,7 +93,7 @@ def _train(plan: Plan, seeds: range, engine: Engine, *, history: bool = False) -
 
 
 def _watch(plan: Plan, schedule: list[Stage], seeds: range, engine: Engine) -> RulePath:
-    watched = replace(plan, schedule=tuple(schedule))
+    watched = plan.changed(schedule=tuple(schedule))
     words = _train(watched, seeds, engine, history=True).outcome.history or {}
     return RulePath(checkpoint_trials(watched.schedule), rule_of(plan.scenario, plan.setups, words))
 

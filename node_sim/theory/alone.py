@@ -6,7 +6,8 @@ from scipy.special import ndtr
 from node_sim.rule import Floats
 from node_sim.scenario import Scenario
 from node_sim.theory.laws import Distribution, laws_of
-from node_sim.theory.scoring import Scores
+from node_sim.theory.regions import best_intervals
+from node_sim.theory.scoring import Scores, stakes
 
 _CHANCES = ndtr(np.linspace(-7, 0, 57))  # of each tail of each law
 
@@ -24,10 +25,11 @@ def _best_rates(scenario: Scenario, laws: tuple[Distribution, ...]) -> Floats:
     chances = np.append(_CHANCES, scenario.training.false_alarm * np.array([0.5, 1]) * (1 - 1e-9))
     edges = np.unique([law.quantile(chances, side) for law in laws for side in (1, -1)])
     above = np.array([[1, *law.beyond(edges[np.isfinite(edges)], 1), 0] for law in laws])
-    low, high = np.triu_indices(above.shape[1], 1)
+    is_np, gain = scenario.training.algorithm == "np", stakes(scenario) * [1, -1] @ above
+    low, high = np.triu_indices(len(gain), 1) if is_np else best_intervals(gain)[:2]
     inside = above[:, low] - above[:, high]
     rates = np.hstack([inside, 1 - inside])
-    return rates[:, _best(scenario, rates)]
+    return rates[:, _best(scenario, rates)].copy()  # a view would keep them all
 
 
 def _best(scenario: Scenario, rates: Floats) -> int:

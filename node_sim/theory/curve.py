@@ -149,6 +149,9 @@ class Curve:
 
         Each edge then answers to the price by itself, on its own side of that cell.
         """
+        rises = np.diff(log_ratio(self._mass[:, self._mass.max(0) > 0])) > 0
+        if rises.all() or not rises.any():
+            return []
         couplings = np.exp(np.maximum([self._prices, -self._prices], 0))[..., None]
         # No cell can repay a loss of 2, so clipping changes nothing, and keeps the sums exact.
         cells = (couplings[1] * self._mass[1] - couplings[0] * self._mass[0]).clip(-2, 2)

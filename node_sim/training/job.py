@@ -17,7 +17,7 @@ HISTORY_SEEDS = 128  # a history covers the first so many
 
 _MOST_PLANS = 32  # by then the draws that they share cost next to nothing
 _MOST_STEPS = 2**29  # nodes times trials times seeds: about a second
-_MOST_WORDS = 2**21
+_MOST_WORDS = 2**23
 _ENOUGH_JOBS, _ENOUGH_SEEDS = 16, 256  # smaller jobs than these give would gain no speed
 _PYTHON_LANES = 512
 _PYTHON_WORDS = 2**18
@@ -125,7 +125,7 @@ def jobs_of(
 ) -> Iterator[Job]:
     """The cuts never depend on who runs the jobs, so neither do results or checkpoints."""
     batched = in_batch(engine, lines)
-    for group in _groups(plans, _MOST_PLANS if batched else 1):
+    for group in _groups(plans, _MOST_PLANS if batched else 1, len(seeds)):
         if batched:
             size = min(
                 _room(group[0]) // len(group), max(len(seeds) // _ENOUGH_JOBS, _ENOUGH_SEEDS)
@@ -139,11 +139,13 @@ def jobs_of(
                 yield Job(group, side[start : start + size], seeds, traced, engine, lines)
 
 
-def _groups(plans: Iterable[Plan], most: int) -> Iterator[list[Plan]]:
+def _groups(plans: Iterable[Plan], most: int, seeds: int) -> Iterator[list[Plan]]:
     """Runs of neighbours that can share their trials. Only one run is in memory at a time."""
     group: list[Plan] = []
     for plan in plans:
-        has_room = len(group) < min(most, _room(plan) // LANES)
+        # Each plan of each job costs some Python for each node, so memory goes to seeds first.
+        held = _MOST_WORDS // _words(plan) // min(seeds, _ENOUGH_SEEDS)
+        has_room = len(group) < min(most, _room(plan) // LANES, held)
         if group and not (has_room and plan.batch_key == group[0].batch_key):
             yield group
             group = []

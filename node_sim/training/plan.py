@@ -4,6 +4,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -57,7 +58,13 @@ class Plan:
         if any(node.adc != self.scenario.nodes[name].adc for name, node in scenario.nodes.items()):
             return plan_training(scenario, self.recording)
         setups = _setups(scenario, self.teachings, self.converters)
-        return replace(self, scenario=scenario, setups=setups)
+        return self.changed(scenario=scenario, setups=setups)
+
+    def changed(self, **fields: Any) -> "Plan":
+        """A plan with the same trials, whose source would be slow to make again."""
+        plan = replace(self, **fields)
+        vars(plan)["source"] = self.source
+        return plan
 
     def first_state(self, node: int, seeds: range) -> Words:
         """[seed][word]"""

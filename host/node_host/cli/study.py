@@ -131,7 +131,7 @@ def print_cells(study: Study) -> None:
     if (
         study.KIND == "sweep"
         and "Converges" in columns
-        and sys.stdout.encoding.lower().startswith("utf")
+        and (sys.stdout.encoding or "").lower().startswith("utf")
     ):
         columns.append("Convergence")
         for row, cell in zip(rows, study.cells, strict=True):

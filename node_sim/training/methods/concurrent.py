@@ -4,6 +4,7 @@ Nothing here depends on the number of trials, so a short training is the start o
 """
 
 from collections.abc import Iterator, Mapping
+from functools import cached_property
 
 from node_sim.nodes.native import exchange_length
 from node_sim.nodes.terms import Feature, Operation, Role, Task
@@ -74,7 +75,7 @@ class Concurrent(Method):
             yield Stage(tasks, self.trials - done)
         yield CHECKPOINT
 
-    @property
+    @cached_property
     def heeds_pivots(self) -> bool:
         """Estimates need sensors that are independent, and a radio that does not garble them."""
         scenario, training = self.scenario, self.scenario.training
