@@ -9,6 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from node_sim.data.converter import Converter
 from node_sim.diagnosis.loss import SCORE_NAMES
 from node_sim.report.figures import (
     COLOURS,
@@ -39,6 +40,7 @@ _MOST_POINTS = 200
 _EXACT_CYCLES = 8  # beside the concurrent schedule, which has no cycles of its own
 _EXACT_STEPS = 4000  # cycles times nodes
 _CROSSES: dict[str, Any] = {"marker": "x", "linestyle": "none", "markersize": 5}
+_UNDRAWN = " An aim beyond the converter's range is not drawn."
 _EXACT = "Exact successive approximation"
 
 
@@ -60,7 +62,9 @@ class PathPlots:
         self._optimum = take(history.optimum, marks)
         cycles = marks + 1 if self._by_cycle else np.arange(1, _EXACT_CYCLES + 1)
         self._cycles = cycles[cycles <= max(_EXACT_STEPS // len(scenario.nodes), 2)]
-        self._exact = _successive(scenario, self._cycles) if athans else None
+        # The method moves single thresholds, so it says nothing of intervals.
+        is_plain = len((result.optimum or {}).get("thresholds", ())) == len(scenario.sensors)
+        self._exact = _successive(scenario, self._cycles) if athans and is_plain else None
 
     def thresholds(self) -> Picture:
         names, scenario, result = [self._scenario.primary], self._scenario, self._result
@@ -70,9 +74,12 @@ class PathPlots:
         columns = min(len(names), 2)
         rows = -(-len(names) // columns)
         caption = "Thresholds against trials, in each sensor's own units. An interval has two."
+        caption += _UNDRAWN
         if len(names) < len(scenario.nodes):
             caption += f" These are the {len(names)} nodes nearest the primary."
         aim = None if result.recording else aim_of(result.world)
+        if aim and scenario.timeline:
+            aim = f"{aim[0]}, at the end", aim[1]
         if result.recording and result.optimum:
             aim = "the offline search", Rule.from_dict(result.optimum)
         with draw("thresholds", caption, (9, 0.9 + 2.7 * rows)) as figure:
@@ -102,7 +109,7 @@ class PathPlots:
         axes.set(title=label(name), ylabel="Threshold")
         trials, rule = self._sensors
         against_trials(axes, trials, log=self._log)
-        inputs = self._scenario.nodes[name].inputs
+        inputs, converter = self._scenario.nodes[name].inputs, self._result.setups[name].converter
         # Of many patterns, one for each number of ones.
         patterns = range(4) if len(inputs) == 2 else [2**n - 1 for n in range(len(inputs) + 1)]
         places = self._trials[: len(self._cycles)] if self._by_cycle else self._cycles
@@ -112,7 +119,7 @@ class PathPlots:
             for edge in _edges(self._exact, name, pattern):
                 exact.plot(places, edge, color=colour, **_CROSSES)
             for each in {axes, exact}:
-                _mark_aim(each, aim, name, pattern, colour)
+                _mark_aim(each, _edges(aim, name, pattern), converter, colour)
         if inputs:
             axes.set_title(f"{label(name)}, by the bits of {label(' '.join(inputs))}")
             axes.margins(y=0.2)
@@ -178,7 +185,7 @@ def passes(result: ResultData, paths: dict[tuple[str, int], RulePath]) -> Pictur
             for edge in _edges(rule, name, pattern):
                 axes.plot(trials, edge.T, color=COLOURS[0], alpha=0.3, linewidth=0.8)
                 axes.plot(trials, edge.mean(0), color=COLOURS[1])
-            _mark_aim(axes, exact, name, pattern, INK)
+            _mark_aim(axes, _edges(exact, name, pattern), result.setups[name].converter, INK)
             axes.set_xlabel("Trial of the pass")
         figure.legend(handles=handles, loc="outside upper center", ncols=3)
     return figure
@@ -190,9 +197,10 @@ def rounding_paths(
     paths: dict[str, RulePath],
     aim: tuple[str, Rule] | None,
     predictions: dict[str, Prediction],
+    converters: dict[str, Converter | None],
 ) -> Picture:
     """The first sensor's threshold, and the last one's for inputs that are all 0 or all 1."""
-    caption = f"Thresholds under each rounding mode{where and ', at '}{where}."
+    caption = f"Thresholds under each rounding mode{where and ', at '}{where}.{_UNDRAWN}"
     title = f"{label(scenario.name)}, in {scenario.arithmetic.word_bits}-bit words"
     first, last = scenario.sensors[0], scenario.sensors[-1]
     shown = dict.fromkeys(
@@ -208,7 +216,7 @@ def rounding_paths(
                 if name == first and mode in predictions:
                     _predicted_path(axes, predictions[mode], style["color"])
             against_trials(axes, trials, log=not scenario.timeline)
-            _mark_aim(axes, aim and aim[1], name, pattern, INK)
+            _mark_aim(axes, _edges(aim and aim[1], name, pattern), converters[name], INK)
         handles = [*axes.get_legend_handles_labels()[0], *_band_key(len(edge)), *_aim_key(aim)]
         if predictions:
             handles.append(Line2D([], [], color=INK, label="predicted", **PREDICTED))
@@ -260,9 +268,11 @@ def _band_key(seeds: int, colour: str = MUTED) -> list[Any]:
     return [line, Patch(color=colour, alpha=0.16, label="90% of seeds")][: min(seeds, 2)]
 
 
-def _mark_aim(axes: Axes, aim: Rule | None, name: str, pattern: int, colour: str) -> None:
-    for edge in filter(np.isfinite, _edges(aim, name, pattern)):
-        axes.axhline(float(edge), color=colour, **DASHED)
+def _mark_aim(axes: Axes, edges: list[Floats], converter: Converter | None, colour: str) -> None:
+    """An edge that no reading reaches would only squash the plot."""
+    for edge in edges:
+        if converter and converter.low <= edge <= converter.high:
+            axes.axhline(float(edge), color=colour, **DASHED)
 
 
 def _aim_key(aim: tuple[str, Rule] | None) -> list[Line2D]:

@@ -102,9 +102,8 @@ def roc(result: ResultData, rows: Recording | None) -> Picture:
         for axes in (whole, near):
             axes.plot(*network, color=COLOURS[0], label="Network")
             for name, colour, dashes in zip(best, COLOURS[2:], ("-", "--", ":"), strict=False):
-                axes.plot(
-                    *alone[name], dashes, color=colour, linewidth=1.2, label=f"{label(name)} alone"
-                )
+                text = f"{label(name)} alone, one threshold"
+                axes.plot(*alone[name], dashes, color=colour, linewidth=1.2, label=text)
             if len(pf) > 1:
                 name = f"{len(pf)} seeds"
                 axes.plot(pf, pd, ".", color=MUTED, alpha=0.4, markersize=3, label=name)

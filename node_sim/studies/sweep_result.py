@@ -142,7 +142,8 @@ class Sweep(Study):
         world = plan.scenario.at(plan.trials)
         predictions = {cell.rounding: cell.prediction for cell in groups[name] if cell.prediction}
         aim = None if world.is_recording else aim_of(world)
-        return rounding_paths(world, name, paths, aim, predictions)
+        converters = {node: setup.converter for node, setup in plan.setups.items()}
+        return rounding_paths(world, name, paths, aim, predictions, converters)
 
     @property
     def command(self) -> str:

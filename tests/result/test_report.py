@@ -152,3 +152,10 @@ def test_a_published_allocation_is_drawn_while_its_sensors_learn_and_drift():
     assert path[:, np.searchsorted(trials, 3000)] == pytest.approx(norm.isf(0.1), abs=0.25)
     assert path[:, -1].max() < 0.5
     assert "allocation would end" in svg_text(result.plots()["thresholds"].svg)
+
+
+def test_intervals_are_drawn_beside_no_aim_that_they_cannot_have():
+    result = run("vibration", seeds=2)
+    panels = result.plots()["thresholds"].axes
+    assert "exact" not in [axes.get_title() for axes in panels]
+    assert panels[-1].get_ylim()[0] > 1.5 * result.setups["B"].converter.low

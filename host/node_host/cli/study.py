@@ -56,6 +56,7 @@ _DISPENSABLE = (
     "Optimum",
     "Cycles",
 )
+_DISPENSABLE_FORMATS = ("step", "observation", "probability", "weight", "converter", "counter")
 _MOST_PIPED_WIDTH = 120  # a log is read in a terminal too
 _BARS = "▁▂▃▄▅▆▇█"
 _MOST_BARS = 11
@@ -138,11 +139,13 @@ def print_cells(study: Study) -> None:
             row.append(_bars(cell))
     table = dict(enumerate(zip(columns, *rows, strict=True)))
     width = console().width if sys.stdout.isatty() else _MOST_PIPED_WIDTH
-    for name in _DISPENSABLE:
+    # A search prints its answer in full below, so even its formats may go.
+    kept, spare = (labels, ()) if study.KIND == "sweep" else (0, _DISPENSABLE_FORMATS)
+    for name in (*_DISPENSABLE, *spare):
         if sum(max(map(len, texts)) + 3 for texts in table.values()) - 3 > width:
-            table = {at: texts for at, texts in table.items() if at < labels or texts[0] != name}
+            table = {at: texts for at, texts in table.items() if at < kept or texts[0] != name}
     heading, *lines = zip(*table.values(), strict=True)
-    print_table(heading, lines, labels)
+    print_table(heading, lines, sum(at < labels for at in table))
 
 
 def _bars(cell: Cell) -> str:
