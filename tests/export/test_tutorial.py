@@ -14,7 +14,7 @@ from cross_tools import need_board, need_tool
 from exports import field_vee_samples, pe_of
 from node_host import load_export
 from node_host.cli.main import main
-from node_host.exporting import wiring
+from node_host.exporting import pins
 from node_host.exporting.bus import uno_bus
 from node_sim import load_result
 from node_sim.recording import load_recording
@@ -70,7 +70,7 @@ def test_three_unos_learn_from_a_button_to_beat_their_best_sensor(tmp_path):
     follow(PUMP, tmp_path)
     exported = load_export(tmp_path / "libraries/pump")
     network = exported.network
-    assert (wiring.TEACH_PIN, wiring.LABEL_PIN, wiring.START_OVER_PIN) == (4, 5, 7)
+    assert (pins.TEACH_PIN, pins.LABEL_PIN, pins.START_OVER_PIN) == (4, 5, 7)
     labels = ([1] * 100 + [0] * 100) * (10 if FULL else 1)
     with uno_bus(exported) as bus:
         bus.start_over()
