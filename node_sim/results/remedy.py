@@ -4,25 +4,22 @@ from collections.abc import Iterator
 
 from node_sim.diagnosis import Diagnosis
 from node_sim.limits import MAX_TRIALS, MIN_MEMORY
-from node_sim.results.loss import RATE_SHARE
 from node_sim.scenario import Scenario
-from node_sim.theory import Scores
 from node_sim.training.methods import method_for
-from node_sim.training.methods.concurrent import FUSION_GAIN, Concurrent
+from node_sim.training.methods.concurrent import Concurrent
 
-_FALSE_ALARMS_TO_LEARN = 300  # expected in a training that is long enough for its rate
 # A memory that is long enough to be steady. A false-alarm rate needs more trials than a threshold.
 _STEADY_MEMORY = {"athans": 1000, "np": 3000}
 
 
-def training_remedy(scenario: Scenario, trained: int, diagnosis: Diagnosis, mean: Scores) -> str:
-    """`trained` is the number of trials, after which the seeds have this `mean`."""
+def training_remedy(scenario: Scenario, trained: int, diagnosis: Diagnosis) -> str:
+    """`trained` is the number of trials that it had."""
     steps = []
     if forced := [name for name, node in scenario.nodes.items() if node.polarity or node.sides]:
         steps.append(f"check the polarity or sides that are set for {forced[0]!r}")
     if scenario.data.label_noise:
         steps.append("mend the labels")
-    steps += _retraining(scenario, trained, diagnosis, mean)
+    steps += _retraining(scenario, trained, diagnosis)
     if scenario.is_recording:
         steps.append("record more rows of the rarer label")
     if len(scenario.sensors) > 1 and not scenario.centre:
@@ -32,9 +29,7 @@ def training_remedy(scenario: Scenario, trained: int, diagnosis: Diagnosis, mean
     return f"{lead} {', or '.join(steps) or 'use better sensors'}."
 
 
-def _retraining(
-    scenario: Scenario, trained: int, diagnosis: Diagnosis, mean: Scores
-) -> Iterator[str]:
+def _retraining(scenario: Scenario, trained: int, diagnosis: Diagnosis) -> Iterator[str]:
     """A change calls for a memory, and more trials do not help nodes that forget them."""
     training = scenario.training
     by_detections = training.algorithm == "np"
@@ -54,12 +49,6 @@ def _retraining(
     elif changes:
         memory = min((trained - max(changes)) // 3, _STEADY_MEMORY[training.algorithm])
         yield f"follow the timeline (--set training.memory={max(memory, MIN_MEMORY)})"
-    trials = max(10 * trained, 2400)
-    if by_detections and mean.pf > (1 + RATE_SHARE) * training.false_alarm:
-        if trained < (enough := round(_FALSE_ALARMS_TO_LEARN / training.false_alarm)):
-            trials = max(trials, min(enough, MAX_TRIALS))
-        else:  # its threshold is crossing a wide gap between two sums of weights
-            gain = 3 * (training.fusion_gain or FUSION_GAIN)
-            yield f"give the centre larger steps (--set training.fusion_gain={gain:g})"
+    trials = max(10 * trained, method_for(training).usual_trials(scenario))
     if trials <= MAX_TRIALS and "training.trials" not in diagnosis.settings:
         yield f"train for longer (--set training.trials={trials})"

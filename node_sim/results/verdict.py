@@ -107,7 +107,7 @@ class Criteria:
         for loss in harmful:
             sentence = f"Against wide words, the arithmetic loses {loss}."
             (reasons if loss.mean > _RUINOUS * loss.limit else notes).append(sentence)
-        remedy = self._remedy(diagnosis, bool(harmful), mean) if reasons else ""
+        remedy = self._remedy(diagnosis, bool(harmful)) if reasons else ""
         if cautions := (self.recording or {}).get("cautions", []):
             remedy = f"{remedy} Fill in the readings that the skipped rows lack.".strip()
         grounds = [] if reasons or cautions else list(self._grounds(mean, count))
@@ -256,7 +256,7 @@ class Criteria:
         rival = f"sensor {node!r} alone, with one threshold" if node else "never alarming"
         return rival, float(values[best]), 1.001 * row
 
-    def _remedy(self, diagnosis: Diagnosis, by_arithmetic: bool, mean: Scores) -> str:
+    def _remedy(self, diagnosis: Diagnosis, by_arithmetic: bool) -> str:
         if by_arithmetic:
             cures = [alarm.remedy for alarm in diagnosis.alarms if alarm.remedy]
             return f"Start with the arithmetic. {cures[0]}"
@@ -266,4 +266,4 @@ class Criteria:
                 "At these costs even the best rule found hardly beats a constant answer. Raise "
                 f"training.costs.{cost}, or use better sensors."
             )
-        return training_remedy(self.given, self.trials, diagnosis, mean)
+        return training_remedy(self.given, self.trials, diagnosis)

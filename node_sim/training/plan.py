@@ -84,9 +84,9 @@ def plan_training(scenario: Scenario, recording: Recording | None = None) -> Pla
     rows = recording.train if recording else None
     converters = {name: converter_for(scenario, name, rows) for name in scenario.sensors}
     tree, kind = Tree(scenario), method_for(scenario.training)
-    by_default = (
-        rows.rows * -(-_LEAST_RECORDED_TRIALS // rows.rows) if rows else kind.usual_trials(scenario)
-    )
+    by_default = kind.usual_trials(scenario)
+    if rows:
+        by_default = rows.rows * -(-max(by_default, _LEAST_RECORDED_TRIALS) // rows.rows)
     prior = float(rows.labels.mean()) if rows else scenario.data.prior_h1
     method = kind(scenario, tree, scenario.training.trials or by_default, prior)
     teachings = {name: method.teach(name) for name in scenario.order}

@@ -12,7 +12,7 @@ from scipy.stats import expon, norm
 import node_host
 from networks import network, normal, sensor
 from node_host.cli.main import main
-from node_sim import InputError, Scenario, load, load_result, run
+from node_sim import InputError, load, load_result, run
 from node_sim.theory import Scores
 from node_sim.theory.alone import best_sensor
 
@@ -211,18 +211,14 @@ def test_a_rate_is_only_as_sure_as_the_trials_that_are_remembered():
     assert verdict.sound and "1,000 trials" in str(verdict)
 
 
-def test_the_remedies_for_a_rare_false_alarm_rate_reach_it():
+@pytest.mark.parametrize("rate", [0.01, 0.001])
+def test_the_default_training_keeps_to_a_rare_false_alarm_rate(rate):
     nodes = {name: {"h0": expon(), "h1": expon(scale=30)} for name in "ABC"}
-    training = {"algorithm": "np", "false_alarm": 0.001}
-    scenario = Scenario.from_dict(
-        {"nodes": nodes | {"F": {"inputs": [*nodes]}}, "training": training}
-    )
-    for _ in range(2):
-        remedy = run(scenario, seeds=8).verdict.remedy
-        assert "fewer sensors" not in remedy
-        if offer := re.search(r"--set (\S+)=([\d.]+)", remedy):
-            scenario = scenario.with_settings({offer[1]: json.loads(offer[2])})
-    assert scenario.training.trials and run(scenario, seeds=8).pf.mean() < 0.0012
+    training = {"algorithm": "np", "false_alarm": rate}
+    scenario = {"nodes": nodes | {"F": {"inputs": [*nodes]}}, "training": training}
+    assert run(scenario, seeds=16).pf.mean() == pytest.approx(rate, rel=0.2)
+    remedy = run(scenario, {"training.trials": 1000}, seeds=16).verdict.remedy
+    assert f"training.trials={300 / rate:.0f}" in remedy and "fewer sensors" not in remedy
 
 
 def test_a_detector_that_is_hardly_of_use_is_said_to_be_so():

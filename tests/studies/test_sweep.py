@@ -279,7 +279,9 @@ def test_a_choice_of_training_is_recommended_with_its_formats():
 
 
 def test_an_roc_names_the_cells_that_miss_their_rate():
-    study = sweep("fusion8", {"training.false_alarm": [0.0001, 0.3]}, seeds=8)
+    study = sweep(
+        "fusion8", {"training.false_alarm": [0.0001, 0.3]}, {"training.trials": 3000}, seeds=8
+    )
     assert study.cells[0].scores.pf.mean() > 0.0002
     assert "above its target, and most at false_alarm = 0.0001" in study.recommendation.reasons[-1]
 

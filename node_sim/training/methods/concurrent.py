@@ -3,6 +3,7 @@
 Nothing here depends on the number of trials, so a short training is the start of a long one.
 """
 
+import math
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 
@@ -50,8 +51,11 @@ class Concurrent(Method):
         if training.algorithm == "athans":
             return Teaching(Role.BAYES_CENTRE, pivots, CENTRE_STEP, memory=memory)
         rate = training.false_alarm
-        gain = (training.fusion_gain or FUSION_GAIN) * newton_gain(rate)
-        step = Decay(gain, offset=FIRST_ALARMS / rate, power=1)
+        # The rarer the rate, the larger the weights, and so the gaps between their sums. The first
+        # steps grow less, since the threshold comes back only slowly from too high.
+        decades = max(-math.log10(rate), 1)
+        gain = (training.fusion_gain or FUSION_GAIN) * decades * newton_gain(rate)
+        step = Decay(gain, offset=FIRST_ALARMS * math.sqrt(decades) / rate, power=1)
         return Teaching(Role.NP_CENTRE, pivots, step, keeps_moving=True, rate=rate, memory=memory)
 
     def stages(self, setups: Mapping[str, Setup]) -> Iterator[Stage]:

@@ -19,8 +19,11 @@ class Method(ABC):
 
     @staticmethod
     def usual_trials(scenario: Scenario) -> int:
-        """The default, when the sensors have laws."""
-        return 3000 if scenario.training.algorithm == "np" else 2400
+        """The default length. A recording may take more."""
+        if scenario.training.algorithm != "np":
+            return 2400
+        # A rate is learned by counting false alarms, so a rare one takes longer.
+        return min(max(round(300 / scenario.training.false_alarm), 3000), 3_000_000)
 
     @abstractmethod
     def teach(self, name: str) -> Teaching:
