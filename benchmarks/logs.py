@@ -1,11 +1,10 @@
-"""`init` and then `solve` on public recordings, beside scikit-learn's classifiers, and their time.
+"""`init` and then `solve` on public recordings, beside scikit-learn's classifiers.
 
 usage: python benchmarks/logs.py [FOLDER OF THE RECORDINGS]
 """
 
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
@@ -50,18 +49,6 @@ def rivals(scenario, columns):
     return [single.score(test).pe, *fitted]
 
 
-def seconds(rows, folder):
-    random = np.random.default_rng(0)
-    labels = random.random(rows) < 0.3
-    readings = random.normal(np.outer(labels, np.linspace(1.5, 0.6, 10)))
-    header = ",".join([*(f"s{i}" for i in range(10)), "label"])
-    table = np.column_stack([readings, labels])
-    np.savetxt(folder / "log.csv", table, "%.5g", ",", header=header, comments="")
-    start = time.process_time()
-    node_sim.solve(init(folder / "log.csv", folder))
-    return time.process_time() - start
-
-
 def main(data=Path(__file__).parents[2] / "shared" / "data"):
     print("| Error on the test rows, % | Sensors | Search | One threshold | Logistic | Tree |")
     print("|---|--:|--:|--:|--:|--:|")
@@ -76,8 +63,6 @@ def main(data=Path(__file__).parents[2] / "shared" / "data"):
             errors += rivals(scenario, find_layout(path).names[columns])
             figures = " | ".join(f"{100 * error:.2f}" for error in errors)
             print(f"| {name} | {len(scenario.sensors)} | {figures} |")
-        short, long = (seconds(rows, Path(scratch)) for rows in (20_000, 200_000))
-    print(f"10 sensors: {short:.1f} s for 20,000 rows; {long / short:.1f} times that for 200,000")
 
 
 if __name__ == "__main__":

@@ -1,13 +1,10 @@
-"""The predicted fewest bits beside the measured, when dither helps, and what a budget costs."""
+"""The predicted fewest bits beside the measured, and when dither helps."""
 
-import time
 from typing import get_args
-from unittest.mock import patch
 
 from node_sim import Scenario, sweep
 from node_sim.scenario import RoundingName
 from node_sim.scenario.grid import ROUNDING, WORD_BITS
-from node_sim.studies.budget import Budgeting
 
 MODES = get_args(RoundingName)
 
@@ -57,21 +54,6 @@ def dither() -> None:
         print(f"| {bits} bits from {low} to {low + 16} | {errors} |", flush=True)
 
 
-def budget_cost() -> None:
-    def seconds(vary: dict, seeds: int) -> float:
-        start = time.process_time()
-        sweep("tandem", vary, seeds=seeds, jobs=1)
-        return time.process_time() - start
-
-    for modes, seeds in ((MODES, 200), (MODES, 1000), (MODES[:1], 200)):
-        vary = {WORD_BITS: range(4, 17), ROUNDING: modes}
-        whole = min(seconds(vary, seeds) for _ in range(3))
-        with patch.object(Budgeting, "split", lambda self, cells, widenings: cells):
-            bare = min(seconds(vary, seeds) for _ in range(3))
-        print(f"{len(modes)} modes, {seeds} seeds: the budget adds {whole / bare - 1:.0%}")
-
-
 if __name__ == "__main__":
     predictions()
     dither()
-    budget_cost()

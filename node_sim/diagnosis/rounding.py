@@ -52,7 +52,6 @@ def check_rounding(node: Trained) -> Iterator[Symptom]:
     held = held // step_lsb * step_lsb if step_lsb else held
     taken = _rounded(node, wanted * held / gain)
     kept = taken / wanted
-    needed = max(math.ceil(_GUARD_BITS - math.log2(np.quantile(wanted[matters], 0.05))), 1)
 
     stalled = matters & (kept.max(-1) < _STALLED)
     tilted = kept > (_HARMFUL_RATE_TILT if tuning.rate else _HARMFUL_TILT) * kept[..., ::-1]
@@ -65,6 +64,7 @@ def check_rounding(node: Trained) -> Iterator[Symptom]:
         if (seeds := where.any(-1)).any():
             message = _account(node, kind, where, wanted[where].mean(0), taken[where].mean(0))
             is_cut = bool(np.median(held[where] / gain[where]) < _STALLED)
+            needed = max(math.ceil(_GUARD_BITS - math.log2(np.quantile(wanted[matters], 0.05))), 1)
             yield Symptom(kind, True, seeds, message, *_cure(node, needed, is_cut=is_cut))
     if (seeds := (matters & (gain[..., 0] < least / 2)).any(-1)).any():
         message = (

@@ -16,8 +16,6 @@ import numpy as np
 from node_sim.nodes.roles import READING_WHOLE_BITS
 from node_sim.results.budget import Budget
 from node_sim.results.cell import Cell
-from node_sim.results.loss import losses_of
-from node_sim.results.runs import take
 from node_sim.rule import Floats
 from node_sim.scenario import Scenario
 from node_sim.scenario.settings import join_key
@@ -172,13 +170,15 @@ def _reading_of(plan: Plan, name: str) -> dict[str, Any]:
 
 def _losses(cell: Cell, scores: Scores, against: Scores) -> Floats:
     """In the score that the cell fares worst in, on as many seeds as both runs have."""
-    both = slice(min(len(scores.pe), len(against.pe)))
-    return losses_of(cell.judged, take(scores, both), take(against, both))[cell.worst.score]
+    name, both = cell.worst.score, slice(min(len(scores.pe), len(against.pe)))
+    return np.asarray(cell.judged[name] * (vars(scores)[name][both] - vars(against)[name][both]))
 
 
 def _mean_loss(cell: Cell, scores: Scores) -> float:
     """On all the cell's seeds. A run on fewer is taken to follow the cell, as far as it did."""
     losses = _losses(cell, scores, cell.reference.scores)
+    if len(losses) == cell.worst.seeds:
+        return float(losses.mean())
     own = cell.loss[: len(losses)]
     variance = own.var()
     slope = np.mean((own - own.mean()) * losses) / variance if variance else 0

@@ -11,7 +11,7 @@ from node_sim.diagnosis import Finding, Loss, diagnose
 from node_sim.results.cell import BAND, TRAFFIC, Band, Cell, ReferenceRuns
 from node_sim.results.loss import compare, judged_scores
 from node_sim.results.optimum import optimum_of
-from node_sim.results.runs import concatenate, score_history, score_rule, take
+from node_sim.results.runs import concatenate, score_history, score_rule
 from node_sim.rule import Floats
 from node_sim.scenario.grid import Settings
 from node_sim.studies.cost import state_bits
@@ -142,8 +142,8 @@ def _history(plan: Plan, outcome: Outcome) -> Scores | None:
     if not outcome.history:
         return None
     kept, trials = kept_checkpoints(plan)
-    rule = rule_of(plan.scenario, plan.setups, take(outcome.history, (slice(None), kept)))
-    return score_history(plan, rule, trials)
+    words = {name: each.take(kept, 1) for name, each in outcome.history.items()}
+    return score_history(plan, rule_of(plan.scenario, plan.setups, words), trials)
 
 
 def _joined(plan: Plan, parts: tuple[_ScoredSeeds, ...]) -> Measured:

@@ -49,7 +49,6 @@ class Batch:
         setups = [setup for cell in plans for setup in cell.setups.values()]
         self._watched = [watch(setup.config.options) for setup in setups]
         self._sizes = [len(setup.start) for setup in setups]
-        self._checkpoints = len(checkpoint_trials(plan.schedule))
         self._running: list[Any] = []
         self._cancelled = False
         configs = ffi.new("ns_config[]", len(setups))
@@ -81,7 +80,7 @@ class Batch:
         """Train each cell on these seeds. Other threads run meanwhile."""
         if kernel is None:
             kernel = Kernel.ONE_LANE if len(seeds) <= _MOST_SINGLE_SEEDS else usable_kernels()[-1]
-        marks = self._checkpoints if history else 0
+        marks = len(checkpoint_trials(self._plans[0].schedule)) if history else 0
         states = [np.empty((len(seeds), size), np.int32) for size in self._sizes]
         traces = [np.empty((len(seeds), marks, len(words)), np.int32) for words in self._watched]
         own = {"finals": _pointers(states), "traces": _pointers(traces), "checkpoint_count": marks}

@@ -16,9 +16,10 @@ from node_sim.training.readout import Outcome
 HISTORY_SEEDS = 128  # a history covers the first so many
 
 _MOST_PLANS = 32  # by then the draws that they share cost next to nothing
-_MOST_STEPS = 2**29  # nodes times trials times seeds: about a second
+_MOST_STEPS = 2**30  # nodes times trials times seeds: about a second
 _MOST_WORDS = 2**23
-_ENOUGH_JOBS, _ENOUGH_SEEDS = 16, 256  # smaller jobs than these give would gain no speed
+# Smaller jobs than these give would gain no speed.
+_ENOUGH_JOBS, _ENOUGH_SEEDS, _ENOUGH_STEPS = 16, 256, 2**26
 _PYTHON_LANES = 512
 _PYTHON_WORDS = 2**18
 
@@ -127,9 +128,9 @@ def jobs_of(
     batched = in_batch(engine, lines)
     for group in _groups(plans, _MOST_PLANS if batched else 1, len(seeds)):
         if batched:
-            size = min(
-                _room(group[0]) // len(group), max(len(seeds) // _ENOUGH_JOBS, _ENOUGH_SEEDS)
-            )
+            steps = len(group) * steps_of(group[0])
+            enough = max(len(seeds) // _ENOUGH_JOBS, _ENOUGH_SEEDS, _ENOUGH_STEPS // steps)
+            size = min(_room(group[0]) // len(group), enough)
             size = max(size // LANES, 1) * LANES
         else:
             size = 1 if lines else min(max(_PYTHON_WORDS // _words(group[0]), 1), _PYTHON_LANES)

@@ -76,6 +76,8 @@ def first_codes_above(options: Options, edges: Words) -> NDArray[np.int64]:
 
 def _boundaries(options: Options, converter: Converter, edges: Words) -> Floats:
     """The largest values that are not above these edges. Each ends a step of the converter."""
+    if (edges == options.reading.largest).all():  # as the high edges of plain thresholds are
+        return np.full(edges.shape, UNREACHABLE)
     code = first_codes_above(options, edges)
     reachable = np.abs(code) < 2**32
     return np.where(reachable, just_below(converter.value(code)), np.sign(code) * UNREACHABLE)

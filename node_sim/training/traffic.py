@@ -1,5 +1,7 @@
 """How many bits the nodes send each other in a training."""
 
+import numpy as np
+
 from node_sim.nodes.native import needs
 from node_sim.nodes.terms import Signal, Task
 from node_sim.training.plan import Plan
@@ -23,10 +25,13 @@ def bits_to_train(plan: Plan) -> int:
                 each_block += 2 * options[step.node].probability.bits
         return each_trial, each_block
 
+    # A long schedule repeats a few stages and lists of instructions, as the very same objects.
+    identities = np.fromiter(map(id, plan.schedule), np.uintp)
+    _, firsts, counts = np.unique(identities, return_index=True, return_counts=True)
     total, known = 0, {}
-    for instructions, trials, block in plan.schedule:
-        # A long schedule repeats a few lists of instructions, as the very same objects.
+    for first, count in zip(firsts, counts.tolist(), strict=True):
+        instructions, trials, block = plan.schedule[first]
         if (key := id(instructions)) not in known:
             known[key] = bits_of(instructions)
-        total += known[key][0] * trials + known[key][1] * max(-(-trials // block), 1)
+        total += count * (known[key][0] * trials + known[key][1] * max(-(-trials // block), 1))
     return total
