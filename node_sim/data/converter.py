@@ -158,7 +158,7 @@ def _row_extent(rows: Part, name: str, label: int) -> _Extent:
     count, last = len(readings), len(readings) - 1
     stray = int(_STRAY_ROWS * min(count, rows.rows - count))
     inwards = np.minimum([0, stray, math.ceil(_TAIL * count), count // 10, count], last // 2)
-    readings.partition(np.append(inwards, last - inwards))
+    readings.sort()
     least, present_from, low, low_decile, median = readings[inwards].tolist()
     most, present_to, high, high_decile, _ = readings[last - inwards].tolist()
     if reach := _ROW_DECILE_REACH * (high_decile - low_decile):

@@ -1,7 +1,8 @@
 """Labelled rows, and how some are held out so that a score does not flatter."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -102,6 +103,20 @@ def thinned(events: Flags, most: int) -> tuple[NDArray[np.intp], Floats]:
         rows.append(every[np.arange(count) * len(every) // count])
         weights.append(np.full(count, len(every) / count))
     return np.concatenate(rows), np.concatenate(weights)
+
+
+@lru_cache(maxsize=2)
+def sampled(recording: Recording, most: int) -> Recording:
+    """About so many rows of each part at most, evenly spaced in each class."""
+
+    def thin(part: Part) -> Part:
+        classes = [np.flatnonzero(part.labels == label) for label in (0, 1)]
+        every = part.rows // most + 1
+        kept = np.sort(np.concatenate([rows[::every] for rows in classes]))
+        readings = {name: values[kept] for name, values in part.readings.items()}
+        return replace(part, labels=part.labels[kept], readings=readings)
+
+    return replace(recording, train=thin(recording.train), tests=list(map(thin, recording.tests)))
 
 
 def skipping_cautions(whole: Part) -> Iterator[str]:

@@ -171,10 +171,12 @@ def _fires(readings: Floats, node: Intervals, lanes: slice, inputs: list[Packed]
     choices = _above(readings, low.T)
     if not np.isposinf(high).all():
         choices &= ~_above(readings, high.T)
-    np.invert(choices, out=choices, where=~node.inside[lanes].T[..., None])
+    choices ^= np.where(node.inside[lanes].T, np.uint64(0), ~np.uint64(0))[..., None]
     for bit in inputs:
-        if_clear, if_set = np.split(choices, 2)
-        choices = (if_clear & ~bit) | (if_set & bit)
+        choices, if_set = np.split(choices, 2)
+        if_set ^= choices
+        if_set &= bit
+        choices ^= if_set
     return choices.squeeze(0)
 
 

@@ -28,7 +28,6 @@ from node_sim.training.schedule import checkpoint_trials
 
 _MOST_KEPT_SEEDS = 1024
 _MOST_KEPT_WORDS = 2**21
-_MOST_COMPARISONS = 2**30  # in scoring a history, which on a long recording then has fewer seeds
 
 
 @dataclass(frozen=True)
@@ -91,9 +90,6 @@ def collect(
 
 def history_of(plan: Plan, words: dict[str, Words]) -> History:
     trials = checkpoint_trials(plan.schedule)
-    if plan.recording:
-        readings = sum(part.rows for part in plan.recording.tests) * len(plan.setups)
-        words = take(words, slice(max(_MOST_COMPARISONS // (readings * len(trials)), 1)))
     rule = rule_of(plan.scenario, plan.setups, words)
     changes = plan.scenario.timeline and not plan.recording
     optimum = optimum_over_time(plan.scenario, np.maximum(trials, 1).tolist()) if changes else None

@@ -1,7 +1,7 @@
 """Trains again for what only the plots show, so that a report has nothing to do but draw."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -10,7 +10,8 @@ from node_sim.errors import InputError
 from node_sim.nodes.engines import Engine
 from node_sim.nodes.terms import Operation, Task
 from node_sim.nodes.update_rule import names_a_rule
-from node_sim.recording import Part, Recording
+from node_sim.recording import Recording
+from node_sim.recording.parts import sampled
 from node_sim.results import solved
 from node_sim.results.collect import TrainedSeeds, history_of
 from node_sim.results.result import History, ResultData
@@ -71,7 +72,7 @@ def paths_of(result: ResultData) -> Paths:
         if not np.array_equal(again.runs.digests, result.runs.digests[:HISTORY_SEEDS]):
             return Paths()
         history = history_of(plan, again.outcome.history or {})
-    rows = plan.recording and _thinned(plan.recording)
+    rows = plan.recording and sampled(plan.recording, _MOST_ROWS)
     return Paths(
         history,
         _sensor_path(plan, seeds, engine) or RulePath(history.trials, history.rule),
@@ -166,14 +167,3 @@ def _compare_allocations(plan: Plan, seed: int, rows: Recording | None) -> dict[
         if points:
             curves[name] = np.stack(points, 1)
     return curves
-
-
-def _thinned(recording: Recording) -> Recording:
-    def thin(part: Part) -> Part:
-        classes = [np.flatnonzero(part.labels == label) for label in (0, 1)]
-        every = part.rows // _MOST_ROWS + 1
-        kept = np.sort(np.concatenate([rows[::every] for rows in classes]))
-        readings = {name: values[kept] for name, values in part.readings.items()}
-        return replace(part, labels=part.labels[kept], readings=readings)
-
-    return replace(recording, train=thin(recording.train), tests=list(map(thin, recording.tests)))

@@ -7,6 +7,7 @@ import pytest
 
 import node_sim
 from node_sim.recording import score_part
+from node_sim.results import score_rule
 from node_sim.training.plan import plan_training
 
 OCCUPANCY = Path(__file__).parents[3] / "shared" / "data" / "occupancy"
@@ -94,3 +95,14 @@ def test_a_wild_reading_does_no_harm_in_a_very_wide_converter(tmp_path, labels):
     clean = error()
     counts[np.flatnonzero(labels)[0]] = -9999
     assert error() < clean + 0.01
+
+
+def test_a_long_recordings_history_is_exact_at_its_end_and_close_before():
+    random = np.random.default_rng(0)
+    labels = random.random(200_000) < 0.3
+    table = {"x": random.normal(1.5 * labels), "y": labels}
+    scenario = {"data": {"table": table, "label": "y"}, "nodes": {"A": {"column": "x"}}}
+    result = node_sim.run(scenario, {"training.trials": 2000}, seeds=8, history=True)
+    exact = score_rule(plan_training(result.scenario), result.history.rule)[0]
+    assert np.array_equal(result.history.scores.pe[:, -1], result.pe)
+    assert 0 < np.abs(result.history.scores.pe - exact.pe).max() < 0.01 < np.ptp(exact.pe)
