@@ -14,7 +14,7 @@ from node_sim.nodes.engines import AnyEngine
 from node_sim.results.loss import compare, in_wide_words
 from node_sim.results.optimum import optimum_of
 from node_sim.results.result import ResultData
-from node_sim.results.runs import Runs, concatenate, take
+from node_sim.results.runs import Runs, concatenate, map_arrays, take
 from node_sim.scenario import Arithmetic, Training
 from node_sim.scenario.grid import option_words
 from node_sim.theory import Scores
@@ -74,11 +74,16 @@ def _measurements(
     if len(seeds) < _AMPLE_SEEDS and is_short:
         seeds = range(seeds.start, max(min(seeds.start + _AMPLE_SEEDS, MAX_SEED), seeds.stop))
         scores = _scores(plan, seeds, engine)
-    wide, done = plan.in_formats_of(in_wide_words(plan.scenario)), []
-    for start, stop in ((0, _AMPLE_SEEDS), (_AMPLE_SEEDS, _MOST_SEEDS)):
-        if more := seeds[start:stop]:
-            done.append(_scores(wide, more, engine))
-            yield compare(plan.scenario, take(scores, slice(stop)), concatenate(done)), name
+    wide = plan.in_formats_of(in_wide_words(plan.scenario))
+    reference = _scores(wide, seeds[:_AMPLE_SEEDS], engine)
+    more = seeds[_AMPLE_SEEDS:_MOST_SEEDS]
+    # The first seeds may miss a rare failure, which would show in the mean of all.
+    usual = map_arrays(lambda values: values.mean(keepdims=True), reference)
+    if not more or all(loss.mean <= loss.limit for loss in compare(scenario, scores, usual)):
+        yield compare(scenario, take(scores, slice(_AMPLE_SEEDS)), reference), name
+    if more:
+        reference = concatenate([reference, _scores(wide, more, engine)])
+        yield compare(scenario, take(scores, slice(_MOST_SEEDS)), reference), name
 
 
 def _scores(plan: Plan, seeds: range, engine: AnyEngine) -> Scores:

@@ -13,8 +13,10 @@ import node_host
 from networks import network, normal, sensor
 from node_host.cli.main import main
 from node_sim import InputError, load, load_result, run
+from node_sim.results.wide import with_measured_loss
 from node_sim.theory import Scores
 from node_sim.theory.alone import best_sensor
+from node_sim.training.plan import plan_training
 
 OLD = Path(__file__).parent / "format-1"
 
@@ -120,6 +122,14 @@ def test_the_loss_is_measured_against_wide_words_on_the_same_seeds():
     assert loss.mean == pytest.approx((result.runs.scores.cost - wide.runs.scores.cost).mean())
     assert result.diagnosis.healthy is False and result.diagnosis.alarms[-1].kind == "loss"
     assert "arithmetic" in result.verdict.remedy and "no harm" not in str(result.diagnosis)
+
+
+def test_a_failure_that_the_first_seeds_miss_is_measured():
+    result = run("tandem", seeds=128)
+    assert result.diagnosis.losses[0].seeds == 32
+    result.pe[40:50] = 0.5
+    diagnosis = with_measured_loss(plan_training(result.scenario), result, "core").diagnosis
+    assert diagnosis.losses[0].seeds == 128 and diagnosis.alarms[-1].kind == "loss"
 
 
 def test_a_long_training_near_the_optimum_is_not_trained_again():
