@@ -253,7 +253,8 @@ class Dice:
         )
 
     def task(self):
-        return Task(self.random.integers(2 * max(Task)).item()) | self.pick([Task(0), Task.LEARN])
+        usual = self.pick([Task(0), Task.LEARN, Task.COUNT | Task.LEARN])
+        return Task(self.random.integers(2 * max(Task)).item()) | usual
 
     def operation(self, options, lanes):
         """An operation that the node has, its index, and a pair for it."""

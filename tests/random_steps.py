@@ -9,7 +9,7 @@ import numpy as np
 from node_sim.nodes.config import QFormat, words_of
 from node_sim.nodes.native import CoreNode
 from node_sim.nodes.state import word_names
-from node_sim.nodes.terms import ONE, Role, Rounding
+from node_sim.nodes.terms import ONE, Role, Rounding, Task
 from random_nodes import Dice
 
 LANES, STEPS = 32, 10
@@ -72,6 +72,7 @@ def script(dice, role, rounding, types):
             told = [TRIALS, task, block.trials]
             told += [each for trial in signals.swapaxes(0, 1) for each in (4, trial)]
             answer, what = node.run(task, block)(), repr(task)
+            answer = answer * bool(task & (Task.DECIDE | Task.PIVOT))  # else none is asked for
         else:
             operation, index, answer = dice.operation(options, LANES)
             if types.word == 16:  # see ns_less in ns_lanes.h

@@ -56,7 +56,13 @@ endif()
 if(NOT NS_PLAIN_C AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64"
    AND NOT (WIN32 AND CMAKE_C_COMPILER_ID STREQUAL GNU))
   target_compile_definitions(ns_batch PRIVATE NS_X86_KERNELS)
-  ns_add_kernel(avx2 32 32 -mavx2 -mbmi2)
+  # GCC 12 would copy a vector in halves, and then wait to load it whole.
+  include(CheckCCompilerFlag)
+  check_c_compiler_flag(-mmove-max=256 NS_HAS_MOVE_MAX)
+  if(NS_HAS_MOVE_MAX)
+    set(NS_WHOLE_MOVES -mmove-max=256 -mstore-max=256)
+  endif()
+  ns_add_kernel(avx2 32 32 -mavx2 -mbmi2 ${NS_WHOLE_MOVES})
   ns_add_kernel(avx512 32 64 -mavx512f -mavx512vl -mavx512dq -mavx512bw -mavx512cd -mbmi2
                 -mprefer-vector-width=512)
 endif()

@@ -269,7 +269,7 @@ NS_DRAW_LOOP void ns_dither(const ns_keys *keys, uint32_t width, uint32_t first,
 
 /* A block of trials: its labels, and what else its sensors share. */
 typedef struct {
-    uint8_t labels[NS_MAX_BLOCK][NS_LANES]; /* 0 or 1, as the nodes are told them */
+    ns_flag labels[NS_MAX_BLOCK][NS_LANES]; /* as the nodes are told them */
     uint32_t truth[NS_MAX_BLOCK][NS_LANES];
     uint32_t rows[NS_MAX_BLOCK][NS_LANES];
     int32_t factor[NS_MAX_BLOCK][NS_LANES];
@@ -314,17 +314,17 @@ NS_DRAW_STEP void ns_draw_truth(const ns_source *source, ns_trials *restrict tri
 NS_DRAW_LOOP void ns_draw_trials(const ns_source *restrict source, ns_trials *restrict trials,
                                  uint32_t first, int32_t count) {
     const uint32_t *truth = (const uint32_t *)&trials->truth;
-    uint8_t *labels = (uint8_t *)&trials->labels;
+    ns_flag *labels = (ns_flag *)&trials->labels;
     trials->first = first;
     ns_draw_truth(source, trials, count);
     for (int32_t at = 0; at < count * NS_LANES; at++) {
-        labels[at] = (uint8_t)truth[at];
+        labels[at] = (ns_flag) - (ns_flag)truth[at];
     }
     for (int32_t trial = 0; source->wrong_below > 0 && trial < count; trial++) {
         const uint32_t hashed = ns_hash_trial(first + (uint32_t)trial);
         for (int lane = 0; lane < NS_LANES; lane++) {
             const uint32_t word = ns_random_word(&trials->wrong_label_keys, lane, hashed);
-            trials->labels[trial][lane] ^= (uint8_t)(word >> 1 < source->wrong_below);
+            trials->labels[trial][lane] ^= (ns_flag) - (word >> 1 < source->wrong_below);
         }
     }
     if (source->common_factor) {

@@ -4,14 +4,18 @@
 #define NS_GROUP_H
 
 #include "ns_config.h"
+#include "ns_source.h"
 
-/* Arrays [trial][NS_LANES], from the group's first lane. NULL is a signal that the task does not
- * need, or an answer that nobody does. */
+/* Trials drawn at a time: few enough to stay in the first-level cache, and to count in a byte. */
+#define NS_CHUNK (NS_LANES == 1 ? 128 : 64)
+
+/* Arrays [trial][NS_LANES], from the group's first lane. A signal that the task does not need may
+ * hold anything. */
 typedef struct {
-    const uint8_t *labels;
+    const ns_flag *labels;
     const int32_t *codes;
     const uint32_t *inputs;
-    const uint8_t *feedback;
+    const ns_flag *feedback;
     uint32_t *out;
 } ns_block;
 

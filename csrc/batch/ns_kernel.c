@@ -9,9 +9,6 @@
 #define NS_ALIGNMENT 256u /* of the widest vector */
 #define NS_MOST_WORDS 2048
 #define NS_RANDOM_WORD 2 /* of every role's state */
-/* Trials drawn at a time: few enough to stay in the first-level cache. */
-#define NS_CHUNK (NS_LANES == 1 ? NS_MAX_BLOCK : 64)
-
 typedef int32_t ns_lane_pair[2][NS_LANES];
 
 /* One node of one cell. Pages that a small node never uses are never touched. */
@@ -30,6 +27,9 @@ typedef struct {
 typedef struct {
     ns_keys keys;
     ns_channel channels[NS_MESSAGE_PAIR_BIT + 1];
+    /* A node that heeds pivots reads each block twice, so it keeps its codes. */
+    bool has_codes;
+    int32_t codes[NS_MAX_BLOCK][NS_LANES] NS_ALIGNED;
 } ns_streams;
 
 typedef struct {
@@ -37,7 +37,7 @@ typedef struct {
     ns_trials trials;
     int32_t codes[NS_CHUNK][NS_LANES];
     uint32_t bits[NS_CHUNK][NS_LANES];
-    uint8_t feedback[NS_CHUNK][NS_LANES];
+    ns_flag feedback[NS_CHUNK][NS_LANES];
     uint8_t bit_fates[NS_CHUNK][NS_LANES];
     uint8_t feedback_fates[NS_CHUNK][NS_LANES];
     ns_streams *streams;
@@ -70,7 +70,8 @@ static void hear_pivots(ns_workspace *restrict work, const ns_station *restrict 
     for (int32_t trial = 0; trial < count; trial++) {
         for (int lane = 0; lane < NS_LANES; lane++) {
             const uint8_t sent = (reader->pivots[at + trial][lane] >> position) & 1u;
-            work->feedback[trial][lane] = (sent ^ work->feedback_fates[trial][lane]) == 1;
+            work->feedback[trial][lane] =
+                (ns_flag) - ((sent ^ work->feedback_fates[trial][lane]) == 1);
         }
     }
 }
@@ -88,15 +89,12 @@ static void send_bits(const ns_workspace *restrict work, ns_station *restrict re
 }
 
 /* Runs one chunk of a block at one station. */
-static void run_station(ns_workspace *work, ns_station *station, uint8_t task, int32_t at,
-                        int32_t count) {
-    const ns_small needs = ns_needs(&station->config->options, task);
+static void run_station(ns_workspace *work, ns_station *station, uint8_t task, const int32_t *codes,
+                        int32_t at, int32_t count) {
     uint32_t *out = (task & NS_PIVOT) != 0 ? station->pivots[at] : work->bits[0];
     for (int32_t lane = 0; lane < NS_LANES; lane += station->kind->lanes) {
-        const ns_block block = {&work->trials.labels[at][lane], &work->codes[0][lane],
-                                (needs & NS_INPUTS) != 0 ? &station->inputs[at][lane] : NULL,
-                                (needs & NS_FEEDBACK) != 0 ? &work->feedback[0][lane] : NULL,
-                                (task & (NS_DECIDE | NS_PIVOT)) != 0 ? out + lane : NULL};
+        const ns_block block = {&work->trials.labels[at][lane], codes + lane,
+                                &station->inputs[at][lane], &work->feedback[0][lane], out + lane};
         station->kind->run(station->config, group_at(station, lane), task, count, block);
     }
 }
@@ -107,12 +105,14 @@ static void run_task(ns_workspace *work, int32_t node, uint8_t task, int32_t tri
     const ns_small needs = ns_needs(&job->configs[node].options, task);
     const bool sends = (task & NS_DECIDE) != 0 && wire.reader >= 0;
     const bool hears = (needs & NS_FEEDBACK) != 0 && wire.reader >= 0;
+    ns_streams *streams = &work->streams[node];
+    const bool keeps_codes = ns_has(&job->configs[node].options, NS_HEEDS_PIVOTS);
     for (int32_t at = 0; at < trials; at += NS_CHUNK) {
         const int32_t count = ns_at_most(NS_CHUNK, trials - at);
         const uint32_t first = work->trials.first + (uint32_t)at;
-        if ((needs & NS_CODE) != 0) {
-            ns_draw_codes(job->source, node, &work->streams[node].keys, &work->trials, at, count,
-                          work->codes);
+        int32_t (*codes)[NS_LANES] = keeps_codes ? streams->codes + at : work->codes;
+        if ((needs & NS_CODE) != 0 && !streams->has_codes) {
+            ns_draw_codes(job->source, node, &streams->keys, &work->trials, at, count, codes);
         }
         if (sends) {
             draw_fates(work, node, NS_MESSAGE_BIT, first, count, work->bit_fates);
@@ -120,19 +120,20 @@ static void run_task(ns_workspace *work, int32_t node, uint8_t task, int32_t tri
         if (hears) {
             draw_fates(work, node, NS_MESSAGE_FEEDBACK, first, count, work->feedback_fates);
         } else if ((needs & NS_FEEDBACK) != 0) {
-            memset(work->feedback, 1, sizeof work->feedback);
+            memset(work->feedback, -1, sizeof work->feedback);
         }
         for (int32_t cell = 0; cell < job->cell_count; cell++) {
             ns_station *stations = &work->stations[cell * job->node_count];
             if (hears) {
                 hear_pivots(work, &stations[wire.reader], wire.position, at, count);
             }
-            run_station(work, &stations[node], task, at, count);
+            run_station(work, &stations[node], task, codes[0], at, count);
             if (sends) {
                 send_bits(work, &stations[wire.reader], wire.position, at, count);
             }
         }
     }
+    streams->has_codes = keeps_codes;
 }
 
 /* Carries a pair over a node's radio, where each bit of its words may flip. If an estimate is
@@ -191,6 +192,9 @@ static void run_operation(ns_workspace *work, const ns_instruction *instruction)
 static void run_block(ns_workspace *work, const ns_stage *stage, uint32_t first, int32_t trials) {
     const ns_job *job = work->job;
     ns_draw_trials(job->source, &work->trials, first, trials);
+    for (int32_t node = 0; node < job->node_count; node++) {
+        work->streams[node].has_codes = false;
+    }
     for (int32_t index = stage->first; index < stage->end; index++) {
         const ns_instruction *instruction = &job->instructions[index];
         if (instruction->kind == NS_RUN_TASK) {

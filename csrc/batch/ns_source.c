@@ -9,7 +9,9 @@ void ns_source_labels(const ns_source *source, uint64_t first_seed, int32_t seed
         for (int32_t at = 0; at < count; at += NS_MAX_BLOCK) {
             const int32_t part = ns_at_most(count - at, NS_MAX_BLOCK);
             ns_draw_trials(source, &trials, first + (uint32_t)at, part);
-            memcpy(labels + (int64_t)seed * count + at, trials.labels, (size_t)part);
+            for (int32_t trial = 0; trial < part; trial++) {
+                labels[(int64_t)seed * count + at + trial] = trials.labels[trial][0] != 0;
+            }
         }
     }
 }

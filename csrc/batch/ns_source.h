@@ -11,6 +11,8 @@ enum {
     NS_OCTAVE_PIECES = 32
 };
 
+typedef int16_t ns_flag; /* all ones or zero, which a kernel can load as a condition */
+
 /* One straight piece of an inverse distribution function: base + slope * the way along it. */
 typedef struct {
     int32_t base;

@@ -64,7 +64,7 @@ NS_OUTLINE void ns_centre_begin_stretch(const ns_config *config, ns_centre *cent
     if (seeks_rate) {
         ns_set_rate_steps(config, &centre->common, centre->window.steps, log_gain);
     } else {
-        const ns_wide_mask no = NS_CONSTANT(ns_wide_mask, 0);
+        const ns_mask no = NS_CONSTANT(ns_mask, 0);
         const ns_wide coupling = ns_chance_of(NS_CONSTANT(ns_log, config->tuning.log_costs));
         ns_set_reach(options, &centre->window, NS_CONSTANT(ns_log, 0), log_scale, ns_not(no));
         ns_set_steps(config, &centre->common, centre->window.steps, log_gain, coupling, no,

@@ -45,9 +45,9 @@ NS_INLINE void ns_tally(ns_common *common, ns_small fault, ns_mask happened) {
 }
 
 /* Notes a value the first time that a fault happens. */
-NS_INLINE void ns_note(ns_common *common, ns_small fault, ns_wide_mask happened, uint32_t value) {
-    const ns_wide_mask is_first = happened & ns_not(ns_is_positive(common->faults[fault]));
-    common->faults[fault] = ns_choose(is_first, (int32_t)value, common->faults[fault]);
+NS_INLINE void ns_note(ns_common *common, ns_small fault, ns_mask happened, uint32_t value) {
+    const ns_mask is_first = happened & ns_not(ns_is_positive(common->faults[fault]));
+    common->faults[fault] = ns_choose(is_first, NS_CONSTANT(ns_wide, value), common->faults[fault]);
 }
 #else
 #define ns_tally(common, fault, happened) ((void)(common), (void)(happened))
@@ -93,15 +93,18 @@ NS_INLINE ns_word ns_read(const ns_options *options, ns_common *common, ns_wide 
     const int whole_bits = seen.bits - seen.frac < held.bits - held.frac ? seen.bits - seen.frac
                                                                          : held.bits - held.frac;
     const int32_t kept = ~ns_largest((ns_small)(33u - options->code_bits));
-    ns_wide clipped = code & kept;
-    if (NS_CODE_FRAC + whole_bits < 32) {
-        const int32_t most = ns_largest((ns_small)(NS_CODE_FRAC + whole_bits));
-        const ns_wide sign = code >> 31;
-        const ns_wide_mask beyond = ns_is_positive((clipped ^ sign) & ~most);
-        clipped = ns_choose(beyond, ns_choose(ns_is_negative(code), ~most, most & kept), clipped);
-        ns_tally(common, NS_SATURATED_INPUTS, NS_AS(ns_mask, beyond));
+    const ns_wide cut = code & NS_CONSTANT(ns_wide, kept);
+    const ns_word reading = NS_AS(ns_word, ns_shift_right(cut, NS_CODE_FRAC - held.frac));
+    if (NS_CODE_FRAC + whole_bits >= 32) {
+        return reading;
     }
-    return NS_AS(ns_word, ns_shift_right(clipped, NS_CODE_FRAC - held.frac));
+    const int32_t most = ns_largest((ns_small)(NS_CODE_FRAC + whole_bits));
+    const ns_mask beyond = ns_is_positive((cut ^ (code >> 31)) & NS_CONSTANT(ns_wide, ~most));
+    const ns_wide limit = ns_choose(ns_is_negative(code), NS_CONSTANT(ns_wide, ~most),
+                                    NS_CONSTANT(ns_wide, most & kept));
+    ns_tally(common, NS_SATURATED_INPUTS, beyond);
+    return ns_choose(beyond, NS_AS(ns_word, ns_shift_right(limit, NS_CODE_FRAC - held.frac)),
+                     reading);
 }
 
 #endif

@@ -187,7 +187,7 @@ NS_OUTLINE ns_probability ns_probability_of(const ns_options *options, ns_log lo
 }
 
 /* A sensitivity's message: lambda0 and lambda1 scaled to sum to 1, or two zeros unless `valid`. */
-NS_INLINE void ns_write_sensitivity(const ns_options *options, ns_log log_odds, ns_wide_mask valid,
+NS_INLINE void ns_write_sensitivity(const ns_options *options, ns_log log_odds, ns_mask valid,
                                     ns_pair *out) {
     const ns_wide share = NS_AS(ns_wide, ns_probability_of(options, log_odds));
     out->word[0] = ns_choose(valid, share, 0);

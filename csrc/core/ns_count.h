@@ -49,8 +49,26 @@ NS_OUTLINE void ns_sensor_fade(const ns_options *options, ns_counts *counts, ns_
     }
 }
 
-/* Counts one trial, after ns_sensor_prepare. It counts what the thresholds would decide, and not
- * their means, which lag so far that the network would oscillate. */
+/* Counts one trial at one pattern. It counts what the thresholds would decide, and not their means,
+ * which lag so far that the network would oscillate. */
+NS_INLINE void ns_interval_count(const ns_options *options, const ns_clock *clock,
+                                 const ns_interval *interval, ns_interval_counts *counted,
+                                 const ns_signals *trial, ns_mask heeded) {
+    ns_count(counted->heeded, trial->is_h1, heeded);
+    ns_count(counted->fired, trial->is_h1,
+             heeded & ns_fires(options, interval, trial->reading, false));
+    for (ns_small side = 0; side < ns_side_count(options); side++) {
+        const ns_edge *edge = interval->edges + side;
+        if (options->role == NS_SENSOR && ns_any(interval->in_use[side])) {
+            const ns_mask down = trial->is_h1 ^ ns_fires_below(interval, side);
+            ns_count(counted->hits[side], trial->is_h1,
+                     heeded & ns_in_window(options, clock, &edge->window, edge->threshold.value,
+                                           trial->reading, down));
+        }
+    }
+}
+
+/* Counts one trial, after ns_sensor_prepare. */
 NS_INLINE void ns_sensor_count(const ns_options *options, const ns_sensor *sensor,
                                ns_counts *counts, const ns_signals *trial) {
     const ns_mask full = ns_is_full(options, counts->trials);
@@ -61,24 +79,12 @@ NS_INLINE void ns_sensor_count(const ns_options *options, const ns_sensor *senso
 
     const ns_mask on_ladder = ns_ladder_is_counting(&counts->ladder);
     for (ns_small pattern = 0; pattern < ns_pattern_count(options); pattern++) {
-        const ns_interval *interval = sensor->intervals + pattern;
-        ns_interval_counts *counted = counts->intervals + pattern;
         const ns_mask heeded = ns_heeded(options, sensor, trial, pattern);
         if (!ns_maybe(heeded)) {
             continue;
         }
-        ns_count(counted->heeded, trial->is_h1, heeded);
-        ns_count(counted->fired, trial->is_h1,
-                 heeded & ns_fires(options, interval, trial->reading, false));
-        for (ns_small side = 0; side < ns_side_count(options); side++) {
-            const ns_edge *edge = interval->edges + side;
-            if (options->role == NS_SENSOR && ns_any(interval->in_use[side])) {
-                const ns_mask down = trial->is_h1 ^ ns_fires_below(interval, side);
-                ns_count(counted->hits[side], trial->is_h1,
-                         heeded & ns_in_window(options, &sensor->common.clock, &edge->window,
-                                               edge->threshold.value, trial->reading, down));
-            }
-        }
+        ns_interval_count(options, &sensor->common.clock, sensor->intervals + pattern,
+                          counts->intervals + pattern, trial, heeded);
         if (pattern < ns_histogram_count(options) && ns_any(heeded & on_ladder)) {
             ns_count_bins(&counts->ladder, &counts->ladder.histograms[pattern], trial->reading,
                           trial->is_h1, heeded & on_ladder);

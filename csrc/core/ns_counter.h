@@ -28,7 +28,7 @@ NS_INLINE ns_mask ns_are_stale(const ns_counter trials[2], uint32_t trial, ns_sm
                                bool regardless) {
     const ns_wide counted = NS_AS(ns_wide, trials[0]) + NS_AS(ns_wide, trials[1]);
     const ns_wide most = NS_CONSTANT(ns_wide, trial / 8u + trial / 64u);
-    const ns_mask stale = NS_AS(ns_mask, ns_less(most, counted)) & ns_have_seen(trials, enough);
+    const ns_mask stale = ns_less(most, counted) & ns_have_seen(trials, enough);
     return regardless ? ns_not(NS_CONSTANT(ns_mask, 0)) : stale;
 }
 

@@ -85,7 +85,7 @@ NS_OUTLINE void ns_give_sensitivity(const ns_options *options, const ns_counts *
                 const ns_wide size = ns_weighted_rate(
                     counts, h, (ns_counter)ns_choose(falls, without - with, with - without),
                     ns_log_pattern_chance(options, counts, h, pattern, bit));
-                swing[h] += ns_choose(NS_AS(ns_wide_mask, falls), -size, size);
+                swing[h] += ns_choose(falls, -size, size);
             }
         }
         const ns_wide size = ns_choose(ns_is_negative(swing[h]), -swing[h], swing[h]);
@@ -93,9 +93,9 @@ NS_OUTLINE void ns_give_sensitivity(const ns_options *options, const ns_counts *
             ns_log_rate(counts, h, size, ns_log_share(options, counts->sensitivity, h != 0));
         log_odds += h == 0 ? lambda : -lambda;
     }
-    const ns_wide_mask rises[2] = {ns_is_positive(swing[0]), ns_is_positive(swing[1])};
-    const ns_wide_mask drops[2] = {ns_is_negative(swing[0]), ns_is_negative(swing[1])};
-    const ns_wide_mask opposite = (drops[0] & rises[1]) | (rises[0] & drops[1]);
+    const ns_mask rises[2] = {ns_is_positive(swing[0]), ns_is_positive(swing[1])};
+    const ns_mask drops[2] = {ns_is_negative(swing[0]), ns_is_negative(swing[1])};
+    const ns_mask opposite = (drops[0] & rises[1]) | (rises[0] & drops[1]);
     ns_write_sensitivity(options, log_odds, ns_not(opposite), out);
 }
 
@@ -107,8 +107,8 @@ NS_INLINE void ns_take_sensitivity(const ns_options *options, ns_sensor *sensor,
     const ns_wide first = NS_AS(ns_wide, share);
     const ns_wide differs =
         (message->word[0] ^ first) | (message->word[1] ^ (ns_certain(options) - first));
-    ns_mask invalid = NS_AS(ns_mask, ns_is_negative(differs));
-    invalid |= NS_AS(ns_mask, ns_is_positive(differs));
+    ns_mask invalid = ns_is_negative(differs);
+    invalid |= ns_is_positive(differs);
     counts->sensitivity = ns_choose(invalid, counts->sensitivity, share);
     ns_tally(&sensor->common, NS_INVALID_COUPLINGS, invalid);
 }
@@ -124,8 +124,7 @@ NS_OUTLINE ns_mask ns_is_ignored(const ns_options *options, const ns_sensor *sen
         heeded += NS_AS(ns_uwide, own[0]) + NS_AS(ns_uwide, own[1]);
     }
     const ns_log log_free = ns_log_trials(counts) - ns_log2(NS_CONSTANT(ns_uwide, period));
-    return period < 3 ? NS_CONSTANT(ns_mask, 0)
-                      : NS_AS(ns_mask, ns_less(ns_log2(heeded), log_free + NS_OCTAVES(1) / 4));
+    return period < 3 ? NS_CONSTANT(ns_mask, 0) : ns_log2(heeded) < log_free + NS_OCTAVES(1) / 4;
 }
 
 /* L for one pattern. Pivotal trials already arrive at the rates lambda0 and lambda1, so a node that

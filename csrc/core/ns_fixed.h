@@ -10,8 +10,8 @@
 #define NS_Q15_ONE 0x8000u /* Qn is a number with n fraction bits */
 #define NS_Q30_ONE INT32_C(0x40000000)
 #define NS_LOG_FRAC 8
-#define NS_OCTAVES(count) ((count) * 256) /* the log of 2^count */
-#define NS_LOG_OF_ZERO NS_OCTAVES(-32)    /* small enough to count for nothing in a sum */
+#define NS_OCTAVES(count) ((int16_t)((count) * 256)) /* the log of 2^count */
+#define NS_LOG_OF_ZERO NS_OCTAVES(-32) /* small enough to count for nothing in a sum */
 
 enum { NS_FLOOR, NS_TOWARD_ZERO, NS_HALF_UP, NS_HALF_EVEN, NS_STOCHASTIC, NS_CARRY };
 enum { NS_SATURATE, NS_WRAP };
@@ -32,33 +32,20 @@ NS_INLINE int32_t ns_largest(ns_small bits) {
     return (int32_t)(power - 1u);
 }
 
-/* value >> places. An 8-bit chip takes a step for each place, but moves two bytes at once. */
-NS_INLINE ns_wide ns_shift_right(ns_wide value, int places) {
-    return (places >= 16 ? value >> 16 : value) >> (places & 15);
-}
-
-NS_INLINE ns_log ns_min(ns_log a, ns_log b) {
-    return ns_choose(ns_less(a, b), a, b);
-}
-
-NS_INLINE ns_log ns_max(ns_log a, ns_log b) {
-    return ns_choose(ns_less(a, b), b, a);
-}
-
 NS_INLINE ns_log ns_clamp(ns_log value, int least, int most) {
     return ns_min(ns_max(value, NS_CONSTANT(ns_log, least)), NS_CONSTANT(ns_log, most));
 }
 
 NS_INLINE ns_wide ns_clamp_wide(ns_wide value, ns_wide least, ns_wide most) {
-    const ns_wide capped = ns_choose(ns_less(most, value), most, value);
-    return ns_choose(ns_less(capped, least), least, capped);
+    const ns_wide capped = ns_min_wide(value, most);
+    return ns_max_wide(capped, least);
 }
 
-NS_INLINE ns_wide_mask ns_is_negative(ns_wide value) {
+NS_INLINE ns_mask ns_is_negative(ns_wide value) {
     return ns_less(value, NS_CONSTANT(ns_wide, 0));
 }
 
-NS_INLINE ns_wide_mask ns_is_positive(ns_wide value) {
+NS_INLINE ns_mask ns_is_positive(ns_wide value) {
     return ns_less(NS_CONSTANT(ns_wide, 0), value);
 }
 
@@ -88,7 +75,7 @@ NS_INLINE ns_split ns_split_of(ns_uwide size, ns_log places) {
 /* Gives a size its sign, and rounds it to `kept_bits` fraction bits. Only stochastic and carry
  * rounding keep any, and for what they drop here they round half up. Every mode adds a term to the
  * size's fraction, and then cuts it. */
-NS_INLINE ns_split ns_round(ns_split size, ns_wide_mask negative, ns_small rounding,
+NS_INLINE ns_split ns_round(ns_split size, ns_mask negative, ns_small rounding,
                             ns_small kept_bits) {
     const ns_uwide dropped = NS_CONSTANT(ns_uwide, kept_bits < 32 ? UINT32_MAX >> kept_bits : 0u);
     ns_uwide term = ns_choose(negative, dropped >> 1, dropped - (dropped >> 1));
@@ -113,28 +100,22 @@ NS_INLINE ns_split ns_round(ns_split size, ns_wide_mask negative, ns_small round
 /* Drops the lowest bits of a value that is not negative. */
 NS_INLINE ns_wide ns_narrow(ns_wide value, int dropped_bits, ns_small rounding) {
     const ns_split size = ns_split_of((ns_uwide)value, NS_CONSTANT(ns_log, -dropped_bits));
-    return ns_round(size, NS_CONSTANT(ns_wide_mask, 0), rounding, 0).whole;
-}
-
-/* a * b / 2^15 rounded down, where a, b and the result are below 2^16. */
-NS_INLINE ns_half ns_times(ns_half a, ns_half b) {
-    return NS_AS(ns_half, (NS_AS(ns_uwide, a) * NS_AS(ns_uwide, b)) >> 15);
+    return ns_round(size, NS_CONSTANT(ns_mask, 0), rounding, 0).whole;
 }
 
 /* x (1 - x) (a - b x), all in Q15 and from 0 to 1. Between those ends, each of log2(1 + x), 2^x
  * and 1 / (1 + x) is nearly a straight line that bows by this much, with a and b fitted to it. */
 NS_INLINE ns_half ns_bow(ns_half x, unsigned a, unsigned b) {
-    return ns_times(ns_times(x, NS_Q15_ONE - x), a - ns_times(NS_CONSTANT(ns_half, b), x));
+    return ns_times(ns_times(x, NS_Q15_ONE - x),
+                    NS_CONSTANT(ns_half, a) - ns_times(NS_CONSTANT(ns_half, b), x));
 }
 
 /* Within 0.004 octaves, and exact for powers of two. For 0 it gives NS_LOG_OF_ZERO. */
 NS_OUTLINE ns_log ns_log2(ns_uwide value) {
-    const ns_log octave = ns_top_bit(value);
-    const ns_uwide normalised = ns_shift(value, 15 - octave);
-    const ns_half x = NS_AS(ns_half, normalised) & (NS_Q15_ONE - 1u);
+    ns_half x;
+    const ns_log octave = ns_top_bit(value, &x);
     const ns_log within = (ns_log)((x + ns_bow(x, 13791, 5124) + 64u) >> 7); /* Q15 to Q8 */
-    return ns_choose(ns_is_positive((ns_wide)normalised), NS_OCTAVES(octave) + within,
-                     NS_LOG_OF_ZERO);
+    return octave * NS_OCTAVES(1) + within;
 }
 
 /* 2 to the power of a log's fraction, in Q15: from 2^15 to below 2^16, within 0.02%. */
@@ -166,7 +147,7 @@ NS_OUTLINE ns_wide ns_chance_of(ns_log log_odds) {
     const ns_half inverse = NS_Q15_ONE - (x >> 1) - ns_bow(x, 14886, 7566); /* 1 / (1 + x) */
     const ns_uwide product = NS_AS(ns_uwide, mantissa) * NS_AS(ns_uwide, inverse);
     const ns_wide tail = (ns_wide)ns_shift(product, octave);
-    return ns_choose(ns_less(log_odds, NS_CONSTANT(ns_log, 0)), tail, NS_Q30_ONE - tail);
+    return ns_choose(log_odds < 0, tail, NS_Q30_ONE - tail);
 }
 
 /* Marsaglia's xorshift generator, with shifts 13, 17 and 5. A state of 0 stays 0. */

@@ -68,7 +68,7 @@ NS_OUTLINE void ns_take_rung(const ns_options *options, ns_ladder *ladder, ns_wo
         ns_word carried = new_rung; /* an insertion, which moves the higher rungs up */
         for (ns_small rung = 0; rung < NS_RUNGS; rung++) {
             const ns_word held = ladder->rungs[rung];
-            const ns_mask swaps = takes & (carried < held);
+            const ns_mask swaps = takes & (new_rung < held);
             ladder->rungs[rung] = ns_choose(swaps, carried, held);
             carried = ns_choose(swaps, held, carried);
         }
@@ -135,16 +135,15 @@ NS_INLINE ns_log ns_from_bin(const ns_histogram *histogram, ns_small h, ns_small
     return bin < NS_BINS ? NS_AS(ns_log, histogram->from_bin[h][bin]) : NS_CONSTANT(ns_log, 0);
 }
 
-NS_INLINE ns_wide_mask ns_has_counted(const ns_histogram *histogram) {
-    return NS_AS(ns_wide_mask, (histogram->from_bin[0][0] | histogram->from_bin[1][0]) != 0);
+NS_INLINE ns_mask ns_has_counted(const ns_histogram *histogram) {
+    return (histogram->from_bin[0][0] | histogram->from_bin[1][0]) != 0;
 }
 
 /* The rung with this index, or the nearest that there is. */
 NS_OUTLINE ns_word ns_rung(const ns_ladder *ladder, ns_log index) {
     ns_word found = ladder->rungs[0];
     for (ns_small rung = 1; rung < NS_RUNGS; rung++) {
-        const ns_wide_mask is_later = ns_less(index, NS_CONSTANT(ns_log, rung));
-        found = ns_choose(NS_AS(ns_mask, is_later), found, ladder->rungs[rung]);
+        found = ns_choose(index < NS_CONSTANT(ns_log, rung), found, ladder->rungs[rung]);
     }
     return found;
 }

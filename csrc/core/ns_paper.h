@@ -16,31 +16,35 @@ typedef struct {
     ns_small active; /* the pattern whose threshold learns */
 } ns_passes;
 
-NS_INLINE void ns_paper_learn(const ns_config *config, ns_sensor *sensor, const ns_passes *passes,
-                              const ns_signals *trial) {
+/* Makes the active window ready for the next learning trial. */
+NS_INLINE void ns_paper_prepare(const ns_config *config, ns_sensor *sensor,
+                                const ns_passes *passes) {
     ns_tick(config, &sensor->common);
     if (ns_stretch_is_over(&sensor->common.clock)) {
         ns_sensor_begin_stretch(config, sensor, passes->active, (ns_small)(passes->active + 1u));
     }
-    ns_interval_learn(&config->options, sensor, trial, passes->active);
+}
+
+NS_INLINE void ns_paper_learn(const ns_config *config, ns_sensor *sensor, const ns_passes *passes,
+                              const ns_signals *trial) {
+    ns_paper_prepare(config, sensor, passes);
+    ns_interval_learn(&config->options, &sensor->common, sensor->intervals + passes->active, trial,
+                      ns_not(NS_CONSTANT(ns_mask, 0)));
 }
 
 /* NS_COUPLE. The first one that has a ladder also finds what the node was not given. */
 NS_OUTLINE void ns_paper_couple(const ns_options *options, ns_sensor *sensor, ns_counts *counts,
                                 ns_passes *passes) {
     const ns_histogram *histogram = &counts->ladder.histograms[0];
-    const ns_mask starts =
-        ns_not(sensor->intervals[0].started) & NS_AS(ns_mask, ns_has_counted(histogram));
+    const ns_mask starts = ns_not(sensor->intervals[0].started) & ns_has_counted(histogram);
     if (ns_any(starts)) {
-        const ns_wide_mask wide_starts = NS_AS(ns_wide_mask, starts);
         if (ns_has(options, NS_FINDS_POLARITY)) {
-            const ns_wide_mask falling =
-                ns_find_falling(histogram, NS_AS(ns_wide_mask, counts->falling), wide_starts);
-            counts->falling = ns_choose(starts, NS_AS(ns_mask, falling), counts->falling);
+            const ns_mask falling = ns_find_falling(histogram, counts->falling, starts);
+            counts->falling = ns_choose(starts, falling, counts->falling);
         }
         if (ns_has(options, NS_FINDS_SCALE)) {
             counts->log_scale =
-                ns_choose(wide_starts, ns_log_whole_spread(&counts->ladder), counts->log_scale);
+                ns_choose(starts, ns_log_whole_spread(&counts->ladder), counts->log_scale);
         }
         passes->middle = ns_choose(starts, counts->ladder.rungs[NS_RUNGS / 2], passes->middle);
     }
@@ -65,8 +69,7 @@ NS_OUTLINE void ns_restart(const ns_options *options, ns_sensor *sensor, ns_pass
     const ns_wide reading = start->word[0] >> (NS_CODE_FRAC - options->threshold.frac);
     const ns_word given = NS_AS(ns_word, ns_saturate(reading, options->threshold.bits));
     ns_threshold *threshold = &sensor->intervals[pattern].edges[0].threshold;
-    threshold->value =
-        ns_choose(NS_AS(ns_mask, ns_is_positive(start->word[1])), passes->middle, given);
+    threshold->value = ns_choose(ns_is_positive(start->word[1]), passes->middle, given);
     threshold->residue = NS_CONSTANT(ns_residue, 0);
     passes->active = pattern;
     sensor->common.clock.trial = 0;
@@ -78,10 +81,10 @@ NS_OUTLINE void ns_restart(const ns_options *options, ns_sensor *sensor, ns_pass
 NS_OUTLINE void ns_end_pass(const ns_options *options, ns_sensor *sensor, ns_passes *passes,
                             const ns_pair *count) {
     ns_threshold *threshold = &sensor->intervals[passes->active].edges[0].threshold;
-    const ns_wide_mask ends = ns_is_positive(count->word[0]);
+    const ns_mask ends = ns_is_positive(count->word[0]);
     const ns_total sum = passes->total + NS_AS(ns_total, threshold->value);
     passes->total = ((sum & INT64_MAX) ^ NS_TOTAL_SIGN) - NS_TOTAL_SIGN;
-    if (ns_any(NS_AS(ns_mask, ends))) {
+    if (ns_any(ends)) {
         const ns_total divisor = NS_AS(ns_total, ns_choose(ends, count->word[0], 1));
         const ns_total sign = passes->total >> 63;
         const ns_total size = (passes->total ^ sign) - sign;
@@ -89,9 +92,8 @@ NS_OUTLINE void ns_end_pass(const ns_options *options, ns_sensor *sensor, ns_pas
                                NS_AS(ns_uwide, ((size % divisor) << 32) / divisor)};
         const ns_wide rounded =
             ns_round(mean, ns_is_negative(NS_AS(ns_wide, sign)), options->rounding, 0).whole;
-        threshold->value = ns_choose(NS_AS(ns_mask, ends),
-                                     NS_AS(ns_word, ns_saturate(rounded, options->threshold.bits)),
-                                     threshold->value);
+        threshold->value = ns_choose(
+            ends, NS_AS(ns_word, ns_saturate(rounded, options->threshold.bits)), threshold->value);
         passes->total *= NS_AS(ns_total, ns_choose(ends, 0, 1));
     }
 }

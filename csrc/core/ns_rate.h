@@ -11,7 +11,7 @@
 /* Sets the steps for u = 0 and u = 1. */
 NS_INLINE void ns_set_rate_steps(const ns_config *config, ns_common *common, ns_step steps[2],
                                  ns_log log_gain) {
-    const ns_wide_mask yes = ns_not(NS_CONSTANT(ns_wide_mask, 0));
+    const ns_mask yes = ns_not(NS_CONSTANT(ns_mask, 0));
     ns_set_steps(config, common, steps, log_gain, NS_CONSTANT(ns_wide, config->tuning.rate), yes,
                  yes);
 }

@@ -25,7 +25,7 @@ NS_OUTLINE ns_log ns_log_tail_mass(const ns_options *options, const ns_interval 
     if (ns_side_count(options) == 1) {
         return whole;
     }
-    const ns_wide_mask has_two = NS_AS(ns_wide_mask, interval->in_use[NS_MAX_SIDES - 1]);
+    const ns_mask has_two = interval->in_use[NS_MAX_SIDES - 1];
     return ns_choose(has_two, whole - NS_OCTAVES(1), whole); /* two edges share it */
 }
 
@@ -52,8 +52,7 @@ NS_OUTLINE void ns_adapt_scales(const ns_options *options, ns_interval *interval
             /* It goes 3/16 of the way, since the counts are noisy. */
             const ns_log scale = ns_clamp(edge->log_scale + ((3 * change + 8) >> 4), 0,
                                           NS_OCTAVES(options->threshold.bits - 1));
-            edge->log_scale =
-                ns_choose(NS_AS(ns_wide_mask, interval->in_use[side]), scale, edge->log_scale);
+            edge->log_scale = ns_choose(interval->in_use[side], scale, edge->log_scale);
         }
     }
 }
@@ -62,7 +61,7 @@ NS_OUTLINE void ns_adapt_scales(const ns_options *options, ns_interval *interval
  * the same way under every pattern, but correlated ones need not. */
 NS_OUTLINE ns_choice ns_best_choice(const ns_options *options, const ns_counts *counts,
                                     const ns_histogram *histogram, const ns_worth *worth,
-                                    ns_wide_mask *two_sided) {
+                                    ns_mask *two_sided) {
     ns_choice best, interval, falling, outer;
     ns_search(histogram, worth, false, &best, &interval);
     ns_search(histogram, worth, true, &falling, &outer);
@@ -71,16 +70,17 @@ NS_OUTLINE ns_choice ns_best_choice(const ns_options *options, const ns_counts *
     if (ns_has(options, NS_HEEDS_PIVOTS) && ns_has(options, NS_FINDS_POLARITY)) {
         best = either_way;
     } else {
-        ns_replace(&best, &falling, NS_AS(ns_wide_mask, counts->falling));
+        ns_replace(&best, &falling, counts->falling);
     }
-    *two_sided = NS_CONSTANT(ns_wide_mask, 0);
+    *two_sided = NS_CONSTANT(ns_mask, 0);
     if (ns_side_count(options) == 2) {
         ns_keep_better(&interval, &outer);
         const ns_wide with_one = ns_bins_of(&either_way);
         const ns_wide with_two = ns_bins_of(&interval);
-        *two_sided = options->sides == 2 ? ns_not(*two_sided)
-                                         : ns_clearly_gains(histogram, worth, with_two & ~with_one,
-                                                            with_one & ~with_two);
+        *two_sided = options->sides == 2
+                         ? ns_not(*two_sided)
+                         : ns_clearly_gains(histogram, worth, with_two & ~with_one,
+                                            with_one & ~with_two, NS_CONSTANT(ns_mask, 0));
         ns_replace(&best, &interval, *two_sided);
     }
     return best;
@@ -88,9 +88,9 @@ NS_OUTLINE ns_choice ns_best_choice(const ns_options *options, const ns_counts *
 
 /* Whether a rule clearly beats an interval. The bins that hold the interval's edges are left out,
  * because within a bin the window update knows better than the ladder. */
-NS_OUTLINE ns_wide_mask ns_clearly_beats(const ns_options *options, const ns_ladder *ladder,
-                                         const ns_histogram *histogram, const ns_worth *worth,
-                                         ns_wide bins, const ns_interval *interval) {
+NS_OUTLINE ns_mask ns_clearly_beats(const ns_options *options, const ns_ladder *ladder,
+                                    const ns_histogram *histogram, const ns_worth *worth,
+                                    ns_wide bins, const ns_interval *interval) {
     ns_wide always = NS_CONSTANT(ns_wide, 0);
     ns_wide never = always;
     ns_word top = ns_largest_reading(options);
@@ -104,7 +104,8 @@ NS_OUTLINE ns_wide_mask ns_clearly_beats(const ns_options *options, const ns_lad
         never = 2 * never + NS_AS(ns_wide, ns_one_if(ns_word, ns_not(at_top | at_bottom)));
         top = below;
     }
-    return ns_clearly_gains(histogram, worth, bins & never, ~bins & always);
+    return ns_clearly_gains(histogram, worth, bins & never, ~bins & always,
+                            NS_CONSTANT(ns_mask, 0));
 }
 
 /* Puts an edge just below a bin, or takes it out of use. */
@@ -115,11 +116,11 @@ NS_OUTLINE void ns_place_edge(const ns_options *options, const ns_counts *counts
                                  : counts->log_scale;
     const ns_word most = ns_largest_reading(options);
     const ns_word rung = ns_rung(&counts->ladder, bin - 1);
-    const ns_mask below_all = NS_AS(ns_mask, ns_less(bin, NS_CONSTANT(ns_log, 1))) & (rung > ~most);
+    const ns_mask below_all = (bin < 1) & (rung > ~most);
     const ns_word value = ns_choose(in_use, (ns_word)(rung - ns_one_if(ns_word, below_all)), most);
     edge->threshold.value = ns_choose(moves, value, edge->threshold.value);
     edge->mean.value = ns_choose(moves, value, edge->mean.value);
-    edge->log_scale = ns_choose(NS_AS(ns_wide_mask, moves), log_scale, edge->log_scale);
+    edge->log_scale = ns_choose(moves, log_scale, edge->log_scale);
 }
 
 NS_INLINE ns_mask ns_has_one_edge(const ns_options *options, const ns_interval *interval) {
@@ -151,7 +152,7 @@ NS_OUTLINE void ns_retire_edge(const ns_options *options, ns_interval *interval,
         beyond[h] = ns_log_share(options, interval->coupling, h != 0) + ns_log_count(count);
         has_evidence |= (count >= NS_ENOUGH_TO_RETIRE) & (h == 0 ? ns_not(always) : always);
     }
-    retires &= has_evidence & ns_not(always ^ NS_AS(ns_mask, ns_less(beyond[0], beyond[1])));
+    retires &= has_evidence & ns_not(always ^ (beyond[0] < beyond[1]));
 
     interval->in_use[0] &= ns_not(retires);
     interval->outside = ns_choose(retires, always, interval->outside);
@@ -174,7 +175,7 @@ NS_OUTLINE void ns_jump(const ns_options *options, ns_interval *interval, ns_cou
     /* L and 1 - L in Q14, rounded up so that neither is 0. */
     const ns_worth worth = {{(ns_share(options, interval->coupling, false) + 0xFFFF) >> 16,
                              (ns_share(options, interval->coupling, true) + 0xFFFF) >> 16}};
-    ns_wide_mask two_sided;
+    ns_mask two_sided;
     const ns_choice best = ns_best_choice(options, counts, histogram, &worth, &two_sided);
     const ns_wide bins = ns_bins_of(&best);
 
@@ -182,18 +183,17 @@ NS_OUTLINE void ns_jump(const ns_options *options, ns_interval *interval, ns_cou
     if (!heeds_pivots) {
         must |= ns_has_one_edge(options, interval) & (interval->outside ^ counts->falling);
     }
-    const ns_wide_mask better =
+    const ns_mask better =
         ns_clearly_beats(options, &counts->ladder, histogram, &worth, bins, interval);
-    const ns_mask jumps =
-        NS_AS(ns_mask, ns_has_counted(histogram)) & (must | NS_AS(ns_mask, better));
+    const ns_mask jumps = ns_has_counted(histogram) & (must | better);
     if (!ns_any(jumps)) {
         return;
     }
 
     interval->started |= jumps;
-    interval->outside = ns_choose(jumps, NS_AS(ns_mask, best.outside), interval->outside);
+    interval->outside = ns_choose(jumps, best.outside, interval->outside);
     for (ns_small side = 0; side < ns_side_count(options); side++) {
-        const ns_mask in_use = side == 0 ? jumps : NS_AS(ns_mask, two_sided);
+        const ns_mask in_use = side == 0 ? jumps : two_sided;
         interval->in_use[side] = ns_choose(jumps, in_use, interval->in_use[side]);
         ns_place_edge(options, counts, &interval->edges[side], side == 0 ? best.low : best.high,
                       jumps, in_use);
@@ -218,10 +218,10 @@ NS_INLINE void ns_find_polarity(const ns_options *options, const ns_sensor *sens
          pattern++) {
         has_two |= sensor->intervals[pattern].in_use[NS_MAX_SIDES - 1];
     }
-    const ns_wide_mask is_open = NS_AS(ns_wide_mask, ns_not(sensor->intervals[0].started));
-    const ns_wide_mask falling = ns_find_falling(&counts->ladder.histograms[0],
-                                                 NS_AS(ns_wide_mask, counts->falling), is_open);
-    counts->falling = ns_choose(has_two, counts->falling, NS_AS(ns_mask, falling));
+    const ns_mask is_open = ns_not(sensor->intervals[0].started);
+    const ns_mask falling =
+        ns_find_falling(&counts->ladder.histograms[0], counts->falling, is_open);
+    counts->falling = ns_choose(has_two, counts->falling, falling);
 }
 
 /* NS_COUPLE. */

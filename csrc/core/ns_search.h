@@ -21,7 +21,7 @@ typedef struct {
     ns_wide gain; /* over never firing */
     ns_log low;   /* these two are bins, not logs */
     ns_log high;
-    ns_wide_mask outside;
+    ns_mask outside;
 } ns_choice;
 
 /* A rule as a set, with a bit for each bin in which it fires. */
@@ -33,19 +33,20 @@ NS_INLINE ns_wide ns_bins_of(const ns_choice *choice) {
 
 /* The readings of a hypothesis in a set of bins. */
 NS_OUTLINE ns_wide ns_readings_in(const ns_histogram *histogram, ns_small h, ns_wide bins) {
-    ns_log readings = NS_CONSTANT(ns_log, 0);
-    for (ns_small bin = 0; bin < NS_BINS; bin++, bins >>= 1) {
-        const ns_log held =
-            ns_from_bin(histogram, h, bin) - ns_from_bin(histogram, h, (ns_small)(bin + 1u));
-        readings += held & -NS_AS(ns_log, bins & 1); /* if the bin is in the set */
+    const ns_short_counter *from_bin = histogram->from_bin[h];
+    ns_half readings = ns_choose(ns_is_positive(bins >> NS_RUNGS), from_bin[NS_RUNGS], 0u);
+    ns_half others = NS_AS(ns_half, bins); /* all bins but the last fit a half */
+    for (ns_small bin = 0; bin < NS_RUNGS; bin++, others >>= 1) {
+        readings += ns_choose((others & 1u) != 0, (ns_half)from_bin[bin] - from_bin[bin + 1], 0u);
     }
     return NS_AS(ns_wide, readings);
 }
 
 /* Whether it is clearly better to fire in the bins `added`, and not in the bins `removed`. One more
- * reading of each hypothesis counts towards the noise, since a rare one may be yet to come. */
-NS_OUTLINE ns_wide_mask ns_clearly_gains(const ns_histogram *histogram, const ns_worth *worth,
-                                         ns_wide added, ns_wide removed) {
+ * reading of each hypothesis counts towards the noise, since a rare one may be yet to come. If
+ * `is_open`, any gain will do. */
+NS_OUTLINE ns_mask ns_clearly_gains(const ns_histogram *histogram, const ns_worth *worth,
+                                    ns_wide added, ns_wide removed, ns_mask is_open) {
     ns_wide weighed[2];
     ns_log log_variance = NS_CONSTANT(ns_log, NS_LOG_OF_ZERO);
     for (ns_small h = 0; h < 2; h++) {
@@ -57,31 +58,26 @@ NS_OUTLINE ns_wide_mask ns_clearly_gains(const ns_histogram *histogram, const ns
     }
     const ns_wide gain = weighed[1] - weighed[0];
     const ns_log log_gain = ns_log2((ns_uwide)gain);
-    return ns_is_positive(gain) & ns_less((log_variance >> 1) + NS_LOG_CLEARLY, log_gain);
+    return ns_is_positive(gain) & (is_open | (log_gain > (log_variance >> 1) + NS_LOG_CLEARLY));
 }
 
 /* Whether readings fall under H1: whether it is better to fire below the middle bin than above it.
  * The answer changes only if the other is clearly better or, while `is_open`, better at all. */
-NS_OUTLINE ns_wide_mask ns_find_falling(const ns_histogram *histogram, ns_wide_mask was_falling,
-                                        ns_wide_mask is_open) {
+NS_OUTLINE ns_mask ns_find_falling(const ns_histogram *histogram, ns_mask was_falling,
+                                   ns_mask is_open) {
     const ns_wide lower = NS_CONSTANT(ns_wide, (INT32_C(1) << NS_RUNGS / 2) - 1);
     const ns_wide upper = lower << (NS_RUNGS / 2 + 1);
     const ns_wide added = ns_choose(was_falling, upper, lower);
     const ns_wide removed = added ^ lower ^ upper;
     ns_worth worth; /* as if both hypotheses were equally common */
-    ns_wide weighed[2];
     for (ns_small h = 0; h < 2; h++) {
         worth.of[h] = (NS_AS(ns_wide, ns_from_bin(histogram, h ^ 1u, 0)) >> 1) + 1;
-        weighed[h] = worth.of[h] *
-                     (ns_readings_in(histogram, h, added) - ns_readings_in(histogram, h, removed));
     }
-    const ns_wide_mask gains = ns_less(weighed[0], weighed[1]);
-    return was_falling ^ ((is_open & gains) | ns_clearly_gains(histogram, &worth, added, removed));
+    return was_falling ^ ns_clearly_gains(histogram, &worth, added, removed, is_open);
 }
 
-/* Keeps whichever rule is wanted. */
-NS_INLINE void ns_replace(ns_choice *kept, const ns_choice *other, ns_wide_mask wanted) {
-    kept->gain = ns_choose(wanted, other->gain, kept->gain);
+/* Takes the other rule's edges and side, if they are wanted. */
+NS_INLINE void ns_replace(ns_choice *kept, const ns_choice *other, ns_mask wanted) {
     kept->low = ns_choose(wanted, other->low, kept->low);
     kept->high = ns_choose(wanted, other->high, kept->high);
     kept->outside = ns_choose(wanted, other->outside, kept->outside);
@@ -89,6 +85,7 @@ NS_INLINE void ns_replace(ns_choice *kept, const ns_choice *other, ns_wide_mask 
 
 NS_INLINE void ns_keep_better(ns_choice *kept, const ns_choice *other) {
     ns_replace(kept, other, ns_less(kept->gain, other->gain));
+    kept->gain = ns_max_wide(kept->gain, other->gain);
 }
 
 /* Finds the best rule with one edge and the best with two, among those that fire inside their bins,
@@ -96,7 +93,7 @@ NS_INLINE void ns_keep_better(ns_choice *kept, const ns_choice *other) {
  * begins at the best single edge before it. */
 NS_OUTLINE void ns_search(const ns_histogram *histogram, const ns_worth *worth, bool outside,
                           ns_choice *one_edge, ns_choice *two_edges) {
-    const ns_wide_mask no = NS_CONSTANT(ns_wide_mask, 0);
+    const ns_mask no = NS_CONSTANT(ns_mask, 0);
     ns_choice here = {NS_CONSTANT(ns_wide, -NS_Q30_ONE), NS_CONSTANT(ns_log, 0),
                       NS_CONSTANT(ns_log, NS_BINS), outside ? ns_not(no) : no};
     ns_wide everywhere = NS_CONSTANT(ns_wide, 0);

@@ -113,28 +113,26 @@ NS_OUTLINE void ns_sensor_begin_stretch(const ns_config *config, ns_sensor *sens
                                        NS_CONSTANT(ns_log, config->tuning.log_most_gain));
         for (ns_small side = 0; side < ns_side_count(options); side++) {
             ns_edge *edge = interval->edges + side;
-            const ns_wide_mask in_use = NS_AS(ns_wide_mask, interval->in_use[side]);
+            const ns_mask in_use = interval->in_use[side];
             if (ns_any(interval->in_use[side])) {
                 ns_set_reach(options, &edge->window, decayed.log_window, edge->log_scale, in_use);
                 ns_set_steps(config, &sensor->common, edge->window.steps,
                              log_gain + edge->log_scale,
                              ns_share(options, interval->coupling, false),
-                             NS_AS(ns_wide_mask, ns_fires_below(interval, side)), in_use);
+                             ns_fires_below(interval, side), in_use);
             }
         }
     }
 }
 
 /* The window update, at each edge of one pattern. */
-NS_INLINE void ns_interval_learn(const ns_options *options, ns_sensor *sensor,
-                                 const ns_signals *trial, ns_small pattern) {
-    ns_interval *interval = sensor->intervals + pattern;
-    const ns_mask heeded = ns_heeded(options, sensor, trial, pattern);
+NS_INLINE void ns_interval_learn(const ns_options *options, ns_common *common,
+                                 ns_interval *interval, const ns_signals *trial, ns_mask heeded) {
     for (ns_small side = 0; side < ns_side_count(options); side++) {
         ns_edge *edge = interval->edges + side;
         if (ns_maybe(heeded) && ns_any(interval->in_use[side])) {
-            ns_window_update(options, &sensor->common, &edge->threshold, &edge->window,
-                             trial->reading, trial->is_h1, ns_fires_below(interval, side), heeded);
+            ns_window_update(options, common, &edge->threshold, &edge->window, trial->reading,
+                             trial->is_h1, ns_fires_below(interval, side), heeded);
         }
     }
 }
@@ -149,17 +147,23 @@ NS_INLINE void ns_sensor_prepare(const ns_config *config, ns_sensor *sensor, boo
     }
 }
 
-/* Learns from one trial, after ns_sensor_prepare. */
-NS_INLINE void ns_sensor_learn(const ns_options *options, ns_sensor *sensor,
-                               const ns_signals *trial) {
-    for (ns_small pattern = 0; pattern < ns_pattern_count(options); pattern++) {
-        ns_interval_learn(options, sensor, trial, pattern);
-    }
+/* Ends a learning trial. */
+NS_INLINE void ns_await_free_trial(const ns_options *options, ns_sensor *sensor) {
     if (ns_has(options, NS_HEEDS_PIVOTS)) {
         const uint32_t wait = sensor->until_free_trial;
         sensor->until_free_trial =
             wait > 0 ? wait - 1u : sensor->common.clock.trial / NS_FREE_TRIALS;
     }
+}
+
+/* Learns from one trial, after ns_sensor_prepare. */
+NS_INLINE void ns_sensor_learn(const ns_options *options, ns_sensor *sensor,
+                               const ns_signals *trial) {
+    for (ns_small pattern = 0; pattern < ns_pattern_count(options); pattern++) {
+        ns_interval_learn(options, &sensor->common, sensor->intervals + pattern, trial,
+                          ns_heeded(options, sensor, trial, pattern));
+    }
+    ns_await_free_trial(options, sensor);
 }
 
 /* Moves each mean towards its threshold. Call it at each exchange, or in place of one.
@@ -184,13 +188,12 @@ NS_OUTLINE void ns_sensor_average(const ns_options *options, ns_sensor *sensor) 
             if (places < 2 || ns_has(options, NS_SKIPS_AVERAGING)) {
                 edge->mean.value = edge->threshold.value;
             } else if (ns_any(in_use)) {
-                const ns_uword gap = (ns_uword)ns_choose(
-                    in_use, ns_distance(edge->threshold.value, edge->mean.value), 0u);
+                const ns_uword gap = ns_distance(edge->threshold.value, edge->mean.value);
                 const ns_mask down = edge->threshold.value < edge->mean.value;
                 const ns_split size =
                     ns_split_of(NS_AS(ns_uwide, gap), NS_CONSTANT(ns_log, -places));
-                ns_move(options, &sensor->common, &edge->mean,
-                        ns_round_step(options, size, NS_AS(ns_wide_mask, down)));
+                ns_move(options, &sensor->common, &edge->mean, ns_round_step(options, size, down),
+                        in_use);
             }
         }
     }

@@ -32,11 +32,11 @@ NS_INLINE ns_mask ns_sigmoid_fires(const ns_options *options, const ns_sigmoid_s
     const ns_log log_factor = NS_OCTAVES(NS_LOG_FRAC) - NS_LOG_OF_LN2 - sensor->log_scale;
     const ns_log places = log_factor >> NS_LOG_FRAC;
     const ns_uwide distance = NS_AS(ns_uwide, ns_distance(reading, sensor->middle));
-    const ns_wide_mask far = ns_is_positive((ns_wide)(ns_shift(distance >> 1, places - 12)));
+    const ns_mask far = ns_is_positive((ns_wide)(ns_shift(distance >> 1, places - 12)));
     const ns_half shifted = NS_AS(ns_half, ns_choose(far, 1u << 13, ns_shift(distance, places)));
     const ns_log size = (ns_log)ns_times(shifted, ns_mantissa(log_factor));
     const ns_mask towards_h0 = (reading < sensor->middle) ^ sensor->falling;
-    const ns_wide chance = ns_chance_of(ns_choose(NS_AS(ns_wide_mask, towards_h0), -size, size));
+    const ns_wide chance = ns_chance_of(ns_choose(towards_h0, -size, size));
     const ns_uwide below_one = (ns_uwide)(chance - (chance >> 30));
     return NS_AS(ns_word, (below_one << 1) >> (31 - options->threshold.frac)) >=
            sensor->threshold.value;
@@ -69,10 +69,9 @@ NS_INLINE void ns_sigmoid_count(const ns_options *options, ns_ladder *ladder,
 NS_OUTLINE void ns_sigmoid_calibrate(const ns_options *options, ns_sigmoid_sensor *sensor,
                                      const ns_ladder *ladder) {
     const ns_histogram *histogram = &ladder->histograms[0];
-    const ns_wide_mask can = ns_has_counted(histogram);
+    const ns_mask can = ns_has_counted(histogram);
     if (ns_has(options, NS_FINDS_POLARITY)) {
-        sensor->falling =
-            NS_AS(ns_mask, ns_find_falling(histogram, NS_AS(ns_wide_mask, sensor->falling), can));
+        sensor->falling = ns_find_falling(histogram, sensor->falling, can);
     }
     if (ns_has(options, NS_FINDS_SCALE)) {
         sensor->log_scale = ns_choose(can, ns_log_whole_spread(ladder), sensor->log_scale);

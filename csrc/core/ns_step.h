@@ -18,58 +18,57 @@ typedef struct {
     ns_residue fraction;
 } ns_step;
 
-/* One of two steps, or none unless `moves`. */
-NS_INLINE ns_step ns_choose_step(ns_mask moves, ns_mask second, const ns_step steps[2]) {
-    const ns_step step = {
-        (ns_word)ns_choose(moves, ns_choose(second, steps[1].whole, steps[0].whole), 0),
-        (ns_residue)ns_choose(moves, ns_choose(second, steps[1].fraction, steps[0].fraction), 0u)};
+NS_INLINE ns_step ns_choose_step(ns_mask second, const ns_step steps[2]) {
+    const ns_step step = {(ns_word)ns_choose(second, steps[1].whole, steps[0].whole),
+                          (ns_residue)ns_choose(second, steps[1].fraction, steps[0].fraction)};
     return step;
 }
 
-/* threshold += step. The step's fraction is added to the residue, or to random bits, and what
- * carries out of that sum is one more LSB. Other rounding modes have left no fraction.
+/* threshold += step, if `moves`. The step's fraction is added to the residue, or to random bits,
+ * and what carries out of that sum is one more LSB. Other rounding modes have left no fraction.
  *
  * A step is under half of the format's range. So a sum has overflowed exactly when it lies on the
  * wrong side of the old value once it has been wrapped. */
 NS_INLINE void ns_move(const ns_options *options, ns_common *common, ns_threshold *threshold,
-                       ns_step step) {
+                       ns_step step, ns_mask moves) {
     ns_word change = step.whole;
     if (options->rounding == NS_CARRY) {
-        threshold->residue = (ns_residue)(threshold->residue + step.fraction);
-        change = (ns_word)(change + ns_one_if(ns_word, threshold->residue < step.fraction));
+        const ns_residue sum = (ns_residue)(threshold->residue + step.fraction);
+        change = (ns_word)(change + ns_one_if(ns_word, sum < step.fraction));
+        threshold->residue = ns_choose(moves, sum, threshold->residue);
     } else if (options->rounding == NS_STOCHASTIC) {
         const ns_residue random = NS_AS(ns_residue, common->random >> (32 - NS_RESIDUE_BITS));
         const ns_residue sum = (ns_residue)(random + step.fraction);
         change = (ns_word)(change + ns_one_if(ns_word, sum < step.fraction));
     }
     const int spare_bits = NS_WORD_BITS - options->threshold.bits;
-    const ns_uword sum = (ns_uword)((ns_uword)threshold->value + (ns_uword)change);
-    ns_word moved = (ns_word)((ns_word)(ns_uword)(sum << spare_bits) >> spare_bits);
-    const ns_mask overflowed = (moved < threshold->value) ^ (change < 0);
+    ns_word moved = (ns_word)((ns_uword)threshold->value + (ns_uword)change);
+    const ns_word wrapped =
+        (ns_word)((ns_word)(ns_uword)((ns_uword)moved << spare_bits) >> spare_bits);
+    const ns_mask overflowed = moves & ((wrapped < threshold->value) ^ (change < 0));
     if (ns_any(overflowed)) {
         const ns_word most = NS_CONSTANT(ns_word, ns_largest(options->threshold.bits));
-        if (options->overflow == NS_SATURATE) {
-            moved = (ns_word)ns_choose(overflowed, ns_choose(change < 0, ~most, most), moved);
-        }
+        const ns_word limit = (ns_word)ns_choose(change < 0, ~most, most);
+        moved = ns_choose(overflowed, options->overflow == NS_SATURATE ? limit : wrapped, moved);
         ns_tally(common, NS_SATURATED_THRESHOLDS, overflowed);
     }
-    threshold->value = moved;
+    threshold->value = ns_choose(moves, moved, threshold->value);
 }
 
 /* Takes one of two learning steps if `moves`, and tallies it if rounding has left nothing of it. */
 NS_INLINE void ns_take_step(const ns_options *options, ns_common *common, ns_threshold *threshold,
                             const ns_step steps[2], ns_mask second, ns_mask moves, ns_mask down) {
-    const ns_step step = ns_choose_step(moves, second, steps);
+    const ns_step step = ns_choose_step(second, steps);
     const ns_mask lost = moves & (step.whole == 0) & (step.fraction == 0);
     if (NS_DIAGNOSES && ns_any(lost)) {
         ns_tally(common, NS_LOST_UP_STEPS, lost & ns_not(down));
         ns_tally(common, NS_LOST_DOWN_STEPS, lost & down);
     }
-    ns_move(options, common, threshold, step);
+    ns_move(options, common, threshold, step, moves);
 }
 
 /* A step of this size, by the rounding mode. */
-NS_INLINE ns_step ns_round_step(const ns_options *options, ns_split size, ns_wide_mask down) {
+NS_INLINE ns_step ns_round_step(const ns_options *options, ns_split size, ns_mask down) {
     const ns_split rounded = ns_round(size, down, options->rounding, options->residue_bits);
     const ns_step step = {NS_AS(ns_word, rounded.whole),
                           NS_AS(ns_residue, rounded.fraction >> (32 - NS_RESIDUE_BITS))};
@@ -82,12 +81,12 @@ NS_INLINE ns_step ns_round_step(const ns_options *options, ns_split size, ns_wid
  * The gain is first cut to the step's format, and to under a quarter of the threshold's range. Each
  * product is cut to 31 bits, which loses nothing unless the share has more than 15. */
 NS_OUTLINE void ns_set_steps(const ns_config *config, ns_common *common, ns_step steps[2],
-                             ns_log log_gain, ns_wide share, ns_wide_mask first_is_down,
-                             ns_wide_mask in_use) {
+                             ns_log log_gain, ns_wide share, ns_mask first_is_down,
+                             ns_mask in_use) {
     const ns_options *options = &config->options;
     const bool floating = ns_has(options, NS_FLOATING_STEP);
     /* Bit positions, counted from the threshold's LSB. A gain is below 2^top. */
-    const int step_lsb = options->threshold.frac - options->step.frac;
+    const int16_t step_lsb = (int16_t)(options->threshold.frac - options->step.frac);
     const int step_top = floating ? 32 : step_lsb + options->step.bits - 1;
     const int top = step_top < options->threshold.bits - 2 ? step_top : options->threshold.bits - 2;
     const ns_log wanted = ns_max(log_gain, NS_CONSTANT(ns_log, config->tuning.log_least_gain));
@@ -97,13 +96,13 @@ NS_OUTLINE void ns_set_steps(const ns_config *config, ns_common *common, ns_step
         floating ? NS_CONSTANT(ns_log, options->step.bits - 1) : octave + 1 - step_lsb;
     const ns_uwide kept = ns_shift(NS_CONSTANT(ns_uwide, UINT32_MAX), 16 - kept_bits);
     const ns_half mantissa = ns_mantissa(fitted) & NS_AS(ns_half, kept);
-    ns_note(common, NS_SATURATED_GAINS, in_use & ns_less(fitted, wanted), 1u);
+    ns_note(common, NS_SATURATED_GAINS, in_use & (fitted < wanted), 1u);
 
     for (ns_small which = 0; which < 2; which++) {
         const ns_uwide part = (ns_uwide)(which == 0 ? share : NS_Q30_ONE - share);
         const ns_uwide product =
             NS_AS(ns_uwide, mantissa) * (part >> 15) +
-            NS_AS(ns_uwide, ns_times(mantissa, NS_AS(ns_half, part & (NS_Q15_ONE - 1u))));
+            NS_AS(ns_uwide, ns_times(NS_AS(ns_half, part) & (NS_Q15_ONE - 1u), mantissa));
         const ns_split size = ns_split_of(product, octave - 30);
         steps[which] =
             ns_round_step(options, size, which == 0 ? first_is_down : ns_not(first_is_down));
@@ -119,7 +118,7 @@ typedef struct {
 } ns_decayed;
 
 NS_INLINE ns_log ns_decay_at(const ns_decay *decay, ns_uwide trial) {
-    const ns_log log_trial = ns_log2(trial + (uint32_t)decay->offset);
+    const ns_log log_trial = ns_log2(trial + NS_CONSTANT(ns_uwide, decay->offset));
     const ns_log bounded = ns_max(log_trial, NS_CONSTANT(ns_log, 0));
     return NS_AS(ns_log,
                  decay->log_size - ((NS_AS(ns_wide, bounded) * decay->power) >> NS_POWER_FRAC));
@@ -155,8 +154,8 @@ NS_OUTLINE ns_decayed ns_begin_stretch(const ns_config *config, ns_clock *clock,
         row++;
     }
     if (row > 0) {
-        decayed.log_step += (int)tuning->table[row - 1].log_step;
-        decayed.log_window += (int)tuning->table[row - 1].log_window;
+        decayed.log_step += (int16_t)tuning->table[row - 1].log_step;
+        decayed.log_window += (int16_t)tuning->table[row - 1].log_window;
     }
     if (row < config->options.rows && (uint32_t)tuning->table[row].trial < clock->next_stretch) {
         clock->next_stretch = (uint32_t)tuning->table[row].trial;

@@ -60,8 +60,8 @@ NS_OUTLINE ns_wide ns_weight_of(const ns_options *options, ns_centre *centre,
     const ns_wide wanted = ns_narrow(nats, 20 - options->weight.frac, options->rounding);
     const ns_wide most = NS_CONSTANT(ns_wide, ns_largest_weight(options));
     const ns_wide wrapped = ns_choose(ns_is_positive(wanted & (most + 1)), 0, wanted & most);
-    const ns_wide_mask overflows = ns_less(most, wanted);
-    ns_tally(&centre->common, NS_SATURATED_INPUTS, NS_AS(ns_mask, overflows));
+    const ns_mask overflows = ns_less(most, wanted);
+    ns_tally(&centre->common, NS_SATURATED_INPUTS, overflows);
     return options->overflow == NS_WRAP ? wrapped : ns_choose(overflows, most, wanted);
 }
 
@@ -112,7 +112,7 @@ NS_OUTLINE void ns_centre_couple(const ns_config *config, ns_centre *centre) {
     if (ns_centre_learns(options)) {
         const ns_wide kept = NS_AS(ns_wide, centre->threshold.value) +
                              ns_sum_of_log(options, centre->log_base - log_base);
-        threshold = ns_choose(NS_AS(ns_wide_mask, centre->settled), kept, threshold);
+        threshold = ns_choose(centre->settled, kept, threshold);
     }
     centre->threshold.value = NS_AS(ns_word, ns_clamp_wide(threshold, least, most));
     centre->log_base = log_base;
@@ -179,7 +179,7 @@ NS_OUTLINE void ns_centre_give_sensitivity(const ns_config *config, const ns_cen
         }
         log_odds += pivots[0] - pivots[1] - ns_log_prior_odds(centre->trials);
     }
-    ns_write_sensitivity(options, log_odds, ns_not(NS_CONSTANT(ns_wide_mask, 0)), out);
+    ns_write_sensitivity(options, log_odds, ns_not(NS_CONSTANT(ns_mask, 0)), out);
 }
 
 /* NS_FORGET. */

@@ -40,9 +40,9 @@ NS_INLINE ns_uword ns_shaped_reach(const ns_options *options, const ns_clock *cl
 
 /* Whether a reading is in the window. `pulls_down` says that it belongs above K. The boundary lies
  * between K and K + 1, so both of those are at distance 0. */
-NS_INLINE ns_mask ns_in_window(const ns_options *options, const ns_clock *clock,
-                               const ns_window *window, ns_word threshold, ns_word reading,
-                               ns_mask pulls_down) {
+NS_HOT ns_mask ns_in_window(const ns_options *options, const ns_clock *clock,
+                            const ns_window *window, ns_word threshold, ns_word reading,
+                            ns_mask pulls_down) {
     const ns_mask above = reading > threshold;
     const ns_uword below_by = (ns_uword)((ns_uword)threshold - (ns_uword)reading);
     const ns_uword distance = ns_choose(above, (ns_uword)~below_by, below_by);
@@ -54,9 +54,9 @@ NS_INLINE ns_mask ns_in_window(const ns_options *options, const ns_clock *clock,
 
 /* The update itself: K += L * gain or K -= (1 - L) * gain, if the trial is `heeded` and its reading
  * is in the window. ns_set_steps has worked out both products. */
-NS_INLINE void ns_window_update(const ns_options *options, ns_common *common, ns_threshold *k,
-                                const ns_window *window, ns_word reading, ns_mask is_h1,
-                                ns_mask fires_below, ns_mask heeded) {
+NS_HOT void ns_window_update(const ns_options *options, ns_common *common, ns_threshold *k,
+                             const ns_window *window, ns_word reading, ns_mask is_h1,
+                             ns_mask fires_below, ns_mask heeded) {
     const ns_mask down = is_h1 ^ fires_below;
     const ns_mask hit =
         heeded & ns_in_window(options, &common->clock, window, k->value, reading, down);
@@ -70,7 +70,7 @@ NS_INLINE void ns_window_update(const ns_options *options, ns_common *common, ns
  * A wide window pulls K towards where readings are dense. Leaning it towards the side of the
  * errors, by the square of its reach, cancels most of that pull. */
 NS_OUTLINE void ns_set_reach(const ns_options *options, ns_window *window, ns_log log_window,
-                             ns_log log_scale, ns_wide_mask in_use) {
+                             ns_log log_scale, ns_mask in_use) {
     const ns_log widest = NS_CONSTANT(ns_log, NS_OCTAVES(options->threshold.bits - 3));
     const ns_log log_twice = ns_min(log_window + log_scale, widest) + NS_OCTAVES(1);
     const ns_wide twice = ns_exp2(log_twice); /* twice the reach, so that halving it rounds */

@@ -30,12 +30,16 @@ typedef char ns_conversion_to_signed_wraps[(int32_t)UINT32_MAX == -1 ? 1 : -1];
 #define NS_COUNTER_BITS NS_WORD_BITS
 #endif
 
-/* NS_OUTLINE marks what runs seldom, which a build may keep out of its callers. */
+/* NS_OUTLINE marks what runs seldom, which a build may keep out of its callers. NS_HOT marks what
+ * even a build for size may want inside them. */
 #ifndef NS_INLINE
 #define NS_INLINE static inline
 #endif
 #ifndef NS_OUTLINE
 #define NS_OUTLINE static inline
+#endif
+#ifndef NS_HOT
+#define NS_HOT NS_INLINE
 #endif
 
 #define NS_JOIN(a, b, c) a##b##c
@@ -53,7 +57,7 @@ typedef NS_UNSIGNED(NS_RESIDUE_BITS) ns_residue;
 typedef NS_SIGNED(NS_PROBABILITY_BITS) ns_probability;
 typedef NS_UNSIGNED(NS_COUNTER_BITS) ns_counter;
 typedef uint16_t ns_short_counter;
-typedef bool ns_mask; /* a condition on the types above */
+typedef bool ns_mask; /* a condition */
 
 /* These serve the work between trials. */
 typedef int ns_log;       /* a base-2 logarithm, with 8 fraction bits; it always fits 16 bits */
@@ -61,7 +65,6 @@ typedef unsigned ns_half; /* a factor below 2^16 */
 typedef int32_t ns_wide;
 typedef uint32_t ns_uwide;
 typedef int64_t ns_total;
-typedef bool ns_wide_mask;
 
 #define NS_AS(type, value) ((type)(value))       /* converts a signal */
 #define NS_CONSTANT(type, value) ((type)(value)) /* makes a signal of a plain number */
@@ -70,22 +73,22 @@ typedef bool ns_wide_mask;
 
 #define ns_choose(condition, yes, no) ((condition) ? (yes) : (no))
 #define ns_not(condition) (!(condition))
-#define ns_less(a, b) ((a) < (b)) /* for the wide types, which a vector compares in two halves */
+#define ns_less(a, b) ((a) < (b)) /* for the wide types, which take a vector two registers */
+#define ns_min_wide(a, b) ((a) < (b) ? (a) : (b))
+#define ns_max_wide(a, b) ((a) < (b) ? (b) : (a))
 #define ns_one_if(type, condition) ((type)(condition))
 #define NS_COUNT_IF(type, counter, condition) ((void)((condition) ? ++(counter) : 0))
 #define ns_any(condition) (condition)
 #define ns_maybe(condition) (condition) /* guards work that a vector does quicker than it skips */
 
-/* The position of the highest 1. It is 0 for 0. */
-NS_INLINE ns_log ns_top_bit(ns_uwide value) {
-    ns_log position = 0;
-    for (; value > 0xFFu; value >>= 8) {
-        position += 8;
-    }
-    for (ns_small byte = (ns_small)value; byte > 1u; byte = (ns_small)(byte >> 1)) {
-        position++;
-    }
-    return position;
+/* a * b / 2^15 rounded down, which must be below 2^16. A vector needs a below 2^15, or b = 0. */
+NS_INLINE ns_half ns_times(ns_half a, ns_half b) {
+    return (ns_half)(((ns_uwide)a * b) >> 15);
+}
+
+/* value >> places. An 8-bit chip takes a step for each place, but moves two bytes at once. */
+NS_INLINE ns_wide ns_shift_right(ns_wide value, int places) {
+    return (places >= 16 ? value >> 16 : value) >> (places & 15);
 }
 
 /* value * 2^places, rounded down and cut to 32 bits, for any number of places. An 8-bit chip shifts
@@ -99,6 +102,29 @@ NS_INLINE ns_uwide ns_shift(ns_uwide value, ns_log places) {
     }
     return places >= 0 ? value << places : value >> -places;
 }
+
+/* Gives the position of the highest 1, and the 15 bits after it as `rest`. For 0 it gives -32. */
+NS_INLINE ns_log ns_top_bit(ns_uwide value, ns_half *rest) {
+    ns_log position = 0;
+    ns_uwide high = value;
+    for (; high > 0xFFu; high >>= 8) {
+        position += 8;
+    }
+    for (ns_small byte = (ns_small)high; byte > 1u; byte = (ns_small)(byte >> 1)) {
+        position++;
+    }
+    *rest = (ns_half)ns_shift(value, 15 - position) & 0x7FFFu;
+    return high != 0 ? position : -32;
+}
+
+NS_INLINE ns_log ns_min(ns_log a, ns_log b) {
+    return a < b ? a : b;
+}
+
+NS_INLINE ns_log ns_max(ns_log a, ns_log b) {
+    return a < b ? b : a;
+}
+
 #endif
 
 #endif

@@ -18,8 +18,8 @@ typedef struct {
     uint16_t first;
     uint16_t count;
     bool writes;
-    uint16_t index;       /* of the next word; in the end, the number of words */
-    ns_wide_mask invalid; /* a word was out of bounds; in a write, one that was written */
+    uint16_t index;  /* of the next word; in the end, the number of words */
+    ns_mask invalid; /* a word was out of bounds; in a write, one that was written */
 } ns_walk;
 
 /* Visits one word, and gives the value that it should now have. */
@@ -48,7 +48,7 @@ NS_OUTLINE uint32_t ns_walk_shared(ns_walk *walk, uint32_t value, int32_t least,
 
 NS_OUTLINE void ns_walk_flag(ns_walk *walk, ns_mask *flag) {
     const ns_wide value = NS_AS(ns_wide, ns_one_if(ns_word, *flag));
-    *flag = NS_AS(ns_mask, ns_is_positive(ns_visit(walk, value, 0, NS_UP_TO(1))));
+    *flag = ns_is_positive(ns_visit(walk, value, 0, NS_UP_TO(1)));
 }
 
 NS_OUTLINE void ns_walk_log(ns_walk *walk, ns_log *log) {

@@ -65,12 +65,12 @@ def test_an_int_of_16_bits_never_overflows(types, tmp_path):
 
 
 @pytest.mark.parametrize("bits", [16, 32])
-@pytest.mark.parametrize("kernel", USABLE[1:])
+@pytest.mark.parametrize("kernel", USABLE)
 def test_each_lane_of_a_vector_is_a_node_of_its_own(kernel, bits, tmp_path):
     _, vector_bytes, instructions = KERNELS[kernel]
     defines = f"-DNS_VECTOR_BYTES={vector_bytes}", f"-DNS_WORD_BITS={bits}"
     program = build_steps(tmp_path, "gcc", "-O1", *VECTORS, *instructions, *defines)
-    assert_same_bits([program], UNIFORM[bits], width=vector_bytes * 8 // bits)
+    assert_same_bits([program], UNIFORM[bits], width=max(vector_bytes * 8 // bits, 1))
 
 
 @pytest.fixture(scope="module")

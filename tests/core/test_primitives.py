@@ -78,7 +78,9 @@ def check_shift(value, shift):
 def check_move(value, step, bits):
     for overflow in Overflow:
         common, threshold = ffi.new("ns_common *"), ffi.new("ns_threshold *", [value])
-        lib.ns_move(options(threshold=[bits], overflow=overflow), common, threshold, (step, 0))
+        lib.ns_move(
+            options(threshold=[bits], overflow=overflow), common, threshold, (step, 0), True
+        )
         assert threshold.value == fitted(value + step, bits, overflow)
         assert common.faults[lib.NS_SATURATED_THRESHOLDS] == (value + step not in word_range(bits))
 
@@ -121,7 +123,7 @@ def test_carry_rounding_loses_nothing_of_a_run_of_steps(step, count):
     carrying = options(threshold=[32], rounding=Rounding.CARRY)
     common, threshold = ffi.new("ns_common *"), ffi.new("ns_threshold *")
     for _ in range(count):
-        lib.ns_move(carrying, common, threshold, divmod(step, 2**32))
+        lib.ns_move(carrying, common, threshold, divmod(step, 2**32), True)
     assert (threshold.value, threshold.residue) == divmod(count * step, 2**32)
 
 
@@ -133,7 +135,7 @@ def test_stochastic_rounding_goes_up_as_often_as_the_fraction_says():
     for fraction in UNSIGNED:
         threshold = ffi.new("ns_threshold *")
         for common.random in range(0, 2**32, 2**24):
-            lib.ns_move(stochastic, common, threshold, (-1, fraction << 24))
+            lib.ns_move(stochastic, common, threshold, (-1, fraction << 24), True)
         assert threshold.value == fraction - 256
 
 
@@ -157,7 +159,9 @@ def test_words_round_narrow_and_shift(value, fraction, drop, shift):
     check_narrow(value, drop)
     for places in (shift, drop, -drop):
         check_shift(fraction, places)
-    assert lib.ns_top_bit(fraction) == max(fraction.bit_length() - 1, 0)
+    rest, length = ffi.new("ns_half *"), fraction.bit_length()
+    assert lib.ns_top_bit(fraction, rest) == (length - 1 if fraction else -32)
+    assert rest[0] == (fraction << 16 >> length) % 2**15
 
 
 def test_the_faults_that_other_libraries_have_had():

@@ -88,7 +88,7 @@ HEADERS = sorted((Path(__file__).parents[2] / "csrc/core").glob("ns_*.h"))
 BUILT_IN = {"top_bit", "shift", "min", "max", "clamp_wide", "is_negative", "is_positive"}
 BUILT_IN |= {"saturate", "distance", "split_of", "round", "narrow", "has", "is_centre"}
 BUILT_IN |= {"pattern_count", "side_count", "reading_format", "histogram_count", "is_pattern"}
-BUILT_IN |= {"shift_right", "is_paper", "is_sigmoid"}
+BUILT_IN |= {"shift_right", "is_paper", "is_sigmoid", "times"}
 # They tell a host or a board what to ask of a node, and no node's bits depend on them.
 FOR_THE_CALLER = ["exchange_length", "exchange_is_due", "needs", "common_of"]
 
@@ -96,6 +96,6 @@ FOR_THE_CALLER = ["exchange_length", "exchange_is_due", "needs", "common_of"]
 @pytest.mark.parametrize("header", HEADERS, ids=lambda each: each.name)
 def test_each_function_of_the_c_has_a_twin_of_its_name(header):
     twin = importlib.import_module(f"node_sim.nodes.mirror.{header.stem.removeprefix('ns_')}")
-    names = re.findall(r"^NS_(?:INLINE|OUTLINE) \w+ \*?ns_(\w+)\(", header.read_text(), re.M)
+    names = re.findall(r"^NS_(?:INLINE|OUTLINE|HOT) \w+ \*?ns_(\w+)\(", header.read_text(), re.M)
     assert names
     assert {*names} - {*vars(twin), *BUILT_IN, *FOR_THE_CALLER} == set()

@@ -1,6 +1,7 @@
 """A sensor node's counters, from which it estimates all that it needs to know of itself."""
 
 from node_sim.nodes.config import Options
+from node_sim.nodes.mirror.common import Clock
 from node_sim.nodes.mirror.config import Signals
 from node_sim.nodes.mirror.counter import are_stale, count, fade, is_full
 from node_sim.nodes.mirror.fixed import log2
@@ -11,7 +12,7 @@ from node_sim.nodes.mirror.ladder import (
     ladder_is_counting,
     renew_ladder,
 )
-from node_sim.nodes.mirror.sensor import Sensor, fires, fires_below, heeded
+from node_sim.nodes.mirror.sensor import Interval, Sensor, fires, fires_below, heeded
 from node_sim.nodes.mirror.window import in_window
 from node_sim.nodes.mirror.word import ALWAYS, Integers, Mask, Number, signal
 from node_sim.nodes.terms import Role
@@ -52,6 +53,24 @@ def sensor_fade(counts: Counts, fades: Mask, empties: bool) -> None:
             fade(counters, fades, empties)
 
 
+def interval_count(
+    options: Options,
+    clock: Clock,
+    interval: Interval,
+    counted: IntervalCounts,
+    trial: Signals,
+    heeds: Mask,
+) -> None:
+    is_h1, reading = trial.is_h1, trial.reading
+    count(counted.heeded, is_h1, heeds)
+    count(counted.fired, is_h1, heeds & fires(interval, reading, False))
+    for side, edge in enumerate(interval.edges):
+        if options.role == Role.SENSOR and edge.in_use.any():
+            down = is_h1 ^ fires_below(interval, side)
+            hit = in_window(options, clock, edge.window, edge.threshold.value, reading, down)
+            count(counted.hits[side], is_h1, heeds & hit)
+
+
 def sensor_count(options: Options, sensor: CountingSensor, trial: Signals) -> None:
     counts, ladder, is_h1, reading = sensor.counts, sensor.ladder, trial.is_h1, trial.reading
     full = is_full(options, counts.trials)
@@ -61,15 +80,8 @@ def sensor_count(options: Options, sensor: CountingSensor, trial: Signals) -> No
 
     on_ladder = ladder_is_counting(ladder)
     for pattern, interval in enumerate(sensor.intervals):
-        counted = counts.intervals[pattern]
         heeds = heeded(options, sensor, trial, pattern)
-        count(counted.heeded, is_h1, heeds)
-        count(counted.fired, is_h1, heeds & fires(interval, reading, False))
-        for side, edge in enumerate(interval.edges):
-            if options.role == Role.SENSOR and edge.in_use.any():
-                down, threshold = is_h1 ^ fires_below(interval, side), edge.threshold.value
-                hit = in_window(options, sensor.common, edge.window, threshold, reading, down)
-                count(counted.hits[side], is_h1, heeds & hit)
+        interval_count(options, sensor.common, interval, counts.intervals[pattern], trial, heeds)
         if pattern < len(ladder.from_bin):
             count_bins(ladder, ladder.from_bin[pattern], reading, is_h1, heeds & on_ladder)
     ladder_advance(options, ladder, reading, is_h1)

@@ -50,7 +50,7 @@ def take_rung(options: Options, ladder: Ladder, reading: Number, is_h1: Mask) ->
     while takes.any():
         carried = new_rung
         for index, held in enumerate(ladder.rungs):
-            swaps = takes & (carried < held)
+            swaps = takes & (new_rung < held)
             ladder.rungs[index] = choose(swaps, carried, held)
             carried = choose(swaps, held, carried)
         count(ladder.taken, is_h1, takes)

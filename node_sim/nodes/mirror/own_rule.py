@@ -38,6 +38,6 @@ def own_update(
     moves = heeded & (wanted != 0)
     if moves.any():
         most = 2.0 ** (held.bits - held.frac - 2)  # as for the core's gain
-        step = clamp(choose(moves, choose(fires_below, -wanted, wanted), 0), -most, most)
+        step = clamp(choose(fires_below, -wanted, wanted), -most, most)
         rounded = step.narrow(step_format(options, options.residue_bits), options.rounding)
         take_step(options, common, k, rounded, moves, step < 0)

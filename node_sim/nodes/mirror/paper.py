@@ -12,7 +12,7 @@ from node_sim.nodes.mirror.ladder import has_counted, log_whole_spread
 from node_sim.nodes.mirror.search import find_falling
 from node_sim.nodes.mirror.sensor import interval_learn, sensor_begin_stretch
 from node_sim.nodes.mirror.step import end_stretch, residue_format, stretch_is_over
-from node_sim.nodes.mirror.word import Integers, Number, choose, signal
+from node_sim.nodes.mirror.word import ALWAYS, Integers, Number, choose, signal
 from node_sim.nodes.terms import CODE_FRAC, RUNGS, Feature, Overflow
 
 
@@ -27,12 +27,16 @@ class PassingSensor(CountingSensor):
     passes: Passes
 
 
-def paper_learn(config: Config, sensor: PassingSensor, trial: Signals) -> None:
+def paper_prepare(config: Config, sensor: PassingSensor) -> None:
     active = sensor.passes.active
     tick(config, sensor.common)
     if stretch_is_over(sensor.common):
         sensor_begin_stretch(config, sensor, active, active + 1)
-    interval_learn(config.options, sensor, trial, active)
+
+
+def paper_learn(config: Config, sensor: PassingSensor, trial: Signals) -> None:
+    paper_prepare(config, sensor)
+    interval_learn(config.options, sensor, sensor.intervals[sensor.passes.active], trial, ALWAYS)
 
 
 def paper_couple(options: Options, sensor: PassingSensor) -> None:

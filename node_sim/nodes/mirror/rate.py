@@ -17,4 +17,4 @@ def rate_update(
 ) -> None:
     is_h0 = ~is_h1
     if is_h0.any():
-        take_step(options, common, threshold, choose_step(is_h0, alarm, steps), is_h0, ~alarm)
+        take_step(options, common, threshold, choose_step(alarm, steps), is_h0, ~alarm)

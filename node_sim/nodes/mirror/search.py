@@ -9,7 +9,7 @@ import numpy as np
 
 from node_sim.nodes.mirror.fixed import LOG, LOG_OF_ZERO, log2, log_of_sum
 from node_sim.nodes.mirror.ladder import BINS, Histogram, from_bin
-from node_sim.nodes.mirror.word import Integers, Mask, Number, signal
+from node_sim.nodes.mirror.word import NEVER, Integers, Mask, Number, signal
 from node_sim.nodes.terms import OCTAVE, ONE, RUNGS
 
 LOG_CLEARLY = 256 / OCTAVE
@@ -39,7 +39,9 @@ def readings_in(histogram: Histogram, h: int, bins: Integers) -> Integers:
     return readings
 
 
-def clearly_gains(histogram: Histogram, worth: Worth, added: Integers, removed: Integers) -> Mask:
+def clearly_gains(
+    histogram: Histogram, worth: Worth, added: Integers, removed: Integers, is_open: Mask = NEVER
+) -> Mask:
     weighed = []
     log_variance: Number = signal(LOG_OF_ZERO)
     for h in range(2):
@@ -48,7 +50,8 @@ def clearly_gains(histogram: Histogram, worth: Worth, added: Integers, removed: 
         log_term = 2 * log2(signal(worth[h])) + log2(signal(more + fewer + 1))
         log_variance = log_of_sum(log_variance, log_term)
     gain: Integers = weighed[1] - weighed[0]
-    return (gain > 0) & ((log_variance * 0.5).cut(LOG) + LOG_CLEARLY < log2(signal(gain)))
+    is_clear = (log_variance * 0.5).cut(LOG) + LOG_CLEARLY < log2(signal(gain))
+    return (gain > 0) & (is_open | is_clear)
 
 
 def find_falling(histogram: Histogram, was_falling: Mask, is_open: Mask) -> Mask:
@@ -56,12 +59,7 @@ def find_falling(histogram: Histogram, was_falling: Mask, is_open: Mask) -> Mask
     upper = lower << RUNGS // 2 + 1
     added, removed = np.where(was_falling, upper, lower), np.where(was_falling, lower, upper)
     worth = [from_bin(histogram, 1 - h, 0) // 2 + 1 for h in range(2)]
-    weighed = [
-        worth[h] * (readings_in(histogram, h, added) - readings_in(histogram, h, removed))
-        for h in range(2)
-    ]
-    gains: Mask = weighed[0] < weighed[1]
-    return was_falling ^ (is_open & gains | clearly_gains(histogram, worth, added, removed))
+    return was_falling ^ clearly_gains(histogram, worth, added, removed, is_open)
 
 
 def replace(kept: Choice, other: Choice, wanted: Mask) -> Choice:

@@ -25,7 +25,6 @@ from node_sim.nodes.mirror.word import (
     Integers,
     Mask,
     Number,
-    choose,
     minimum,
     signal,
 )
@@ -114,9 +113,10 @@ def sensor_begin_stretch(config: Config, sensor: Sensor, first: int, end: int) -
                 edge.window = Window(*reach, steps)
 
 
-def interval_learn(options: Options, sensor: Sensor, trial: Signals, pattern: int) -> None:
-    common, interval = sensor.common, sensor.intervals[pattern]
-    heeds, reading, is_h1 = heeded(options, sensor, trial, pattern), trial.reading, trial.is_h1
+def interval_learn(
+    options: Options, sensor: Sensor, interval: Interval, trial: Signals, heeds: Mask
+) -> None:
+    common, reading, is_h1 = sensor.common, trial.reading, trial.is_h1
     for side, edge in enumerate(interval.edges):
         if not (heeds.any() and edge.in_use.any()):
             continue
@@ -137,12 +137,16 @@ def sensor_prepare(config: Config, sensor: Sensor, learns: bool) -> None:
         sensor_begin_stretch(config, sensor, 0, config.options.pattern_count)
 
 
-def sensor_learn(options: Options, sensor: Sensor, trial: Signals) -> None:
-    for pattern in range(options.pattern_count):
-        interval_learn(options, sensor, trial, pattern)
+def await_free_trial(options: Options, sensor: Sensor) -> None:
     if options.heeds_pivots:
         wait = sensor.until_free_trial
         sensor.until_free_trial = wait - 1 if wait > 0 else sensor.common.trial // FREE_TRIALS
+
+
+def sensor_learn(options: Options, sensor: Sensor, trial: Signals) -> None:
+    for pattern, interval in enumerate(sensor.intervals):
+        interval_learn(options, sensor, interval, trial, heeded(options, sensor, trial, pattern))
+    await_free_trial(options, sensor)
 
 
 def sensor_average(options: Options, sensor: Sensor) -> None:
@@ -159,6 +163,6 @@ def sensor_average(options: Options, sensor: Sensor) -> None:
             if places < 2 or Feature.SKIPS_AVERAGING in options.features:
                 edge.mean.value = edge.threshold.value
             elif edge.in_use.any():
-                gap = choose(edge.in_use, edge.threshold.value - edge.mean.value, 0)
+                gap = edge.threshold.value - edge.mean.value
                 step = round_step(options, abs(gap) * 2**-places, gap < 0)
-                move(options, sensor.common, edge.mean, step)
+                move(options, sensor.common, edge.mean, step, edge.in_use)

@@ -62,13 +62,13 @@ def step_format(options: Options, fraction_bits: int) -> QFormat:
     return QFormat(min(bits + fraction_bits, 63), frac + fraction_bits)
 
 
-def choose_step(moves: Mask, second: Mask, steps: Steps) -> Number:
-    return choose(moves, choose(second, steps[1], steps[0]), 0)
+def choose_step(second: Mask, steps: Steps) -> Number:
+    return choose(second, steps[1], steps[0])
 
 
-def move(options: Options, common: Common, threshold: Threshold, step: Number) -> None:
-    """threshold += step. What lies below an LSB joins the residue, or random bits."""
-    held = options.threshold
+def move(options: Options, common: Common, threshold: Threshold, step: Number, moves: Mask) -> None:
+    """threshold += step, if `moves`. What lies below an LSB joins the residue, or random bits."""
+    held, step = options.threshold, choose(moves, step, 0)
     if options.rounding == Rounding.CARRY:
         step += threshold.residue
     elif options.rounding == Rounding.STOCHASTIC:
@@ -88,7 +88,7 @@ def take_step(
     if lost.any():
         tally(common.faults.lost_up_steps, lost & ~down)
         tally(common.faults.lost_down_steps, lost & down)
-    move(options, common, threshold, step)
+    move(options, common, threshold, step, moves)
 
 
 def round_step(options: Options, size: Number, down: Mask) -> Number:

@@ -62,7 +62,7 @@ def window_update(
     down = is_h1 ^ fires_below
     hit = heeded & in_window(options, common, window, k.value, reading, down)
     if hit.any():
-        take_step(options, common, k, choose_step(hit, is_h1, window.steps), hit, down)
+        take_step(options, common, k, choose_step(is_h1, window.steps), hit, down)
 
 
 def set_reach(

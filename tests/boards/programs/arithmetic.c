@@ -18,7 +18,7 @@ static uint32_t compute(uint8_t operation, int32_t a, int32_t b, int32_t c, int3
         const ns_options options = {.overflow = d, .threshold = {c, 0}};
         ns_common common = {.random = 0};
         ns_threshold threshold = {a, 0};
-        ns_move(&options, &common, &threshold, (ns_step){b, 0});
+        ns_move(&options, &common, &threshold, (ns_step){b, 0}, true);
         return threshold.value;
     }
     case 'n':

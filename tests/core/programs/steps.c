@@ -66,14 +66,24 @@ static void load(void) {
     copy(&config, &state, words, state_words, true);
 }
 
-static void trial(uint8_t task) {
-    uint8_t flags[2 * NS_LANES];
-    for (int at = 0; at < 2 * NS_LANES; at++) {
-        flags[at] = (uint8_t)words[at];
+/* All in one block, since a kernel takes a block's trials in an order of its own. */
+static void trials(uint8_t task, int32_t count) {
+    static ns_flag labels[NS_CHUNK * NS_LANES], feedback[NS_CHUNK * NS_LANES];
+    static int32_t codes[NS_CHUNK * NS_LANES];
+    static uint32_t inputs[NS_CHUNK * NS_LANES];
+    for (int at = 0; at < count * NS_LANES; at += NS_LANES) {
+        take_words(NS_LANES);
+        for (int lane = 0; lane < NS_LANES; lane++) {
+            labels[at + lane] = (ns_flag)-words[lane];
+            feedback[at + lane] = (ns_flag)-words[NS_LANES + lane];
+            codes[at + lane] = words[2 * NS_LANES + lane];
+            inputs[at + lane] = (uint32_t)words[3 * NS_LANES + lane];
+        }
     }
-    const ns_block block = {flags, &words[2 * NS_LANES], (uint32_t *)&words[3 * NS_LANES],
-                            &flags[NS_LANES], (uint32_t *)words};
-    run(&config, &state, task, 1, block);
+    const ns_block block = {labels, codes, inputs, feedback, (uint32_t *)words};
+    memset(words, 0, (size_t)count * NS_LANES * sizeof *words);
+    run(&config, &state, task, count, block);
+    print(words, count);
 }
 
 static void operation(uint8_t code, uint8_t index) {
@@ -100,9 +110,14 @@ static void load(void) {
     require(ns_node_commit(&node));
 }
 
-static void trial(uint8_t task) {
-    words[0] =
-        (int32_t)ns_node_trial(&node, task, words[0], words[2], (uint32_t)words[3], words[1]);
+static void trials(uint8_t task, int32_t count) {
+    for (; count > 0; count--) {
+        take_words(1);
+        words[0] =
+            (int32_t)ns_node_trial(&node, task, words[0], words[2], (uint32_t)words[3], words[1]);
+        words[0] = (task & (NS_DECIDE | NS_PIVOT)) != 0 ? words[0] : 0;
+        print(words, 1);
+    }
 }
 
 static void operation(uint8_t code, uint8_t index) {
@@ -123,11 +138,7 @@ int main(void) {
             load();
         } else if (step == TRIALS) {
             const uint8_t task = (uint8_t)take();
-            for (int32_t left = take(); left > 0; left--) {
-                take_words(NS_LANES);
-                trial(task);
-                print(words, 1);
-            }
+            trials(task, take());
         } else {
             const uint8_t code = (uint8_t)take();
             const uint8_t index = (uint8_t)take();
