@@ -342,7 +342,8 @@ NS_DRAW_LOOP void ns_draw_codes(const ns_source *source, int32_t node, const ns_
     const uint32_t first = trials->first + (uint32_t)at;
     const uint32_t *truth = (const uint32_t *)&trials->truth[at];
     if (sensor->recorded) {
-        const int32_t *recorded = sensor->recorded;
+        const volatile int32_t *recorded =
+            sensor->recorded; /* plain loads beat a vector's gather */
         for (int32_t trial = 0; trial < count; trial++) {
             for (int lane = 0; lane < NS_LANES; lane++) {
                 codes[trial][lane] = recorded[(int32_t)trials->rows[at + trial][lane]];
