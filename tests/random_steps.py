@@ -9,7 +9,7 @@ import numpy as np
 from node_sim.nodes.config import QFormat, words_of
 from node_sim.nodes.native import CoreNode
 from node_sim.nodes.state import word_names
-from node_sim.nodes.terms import ONE, Role, Rounding, Task
+from node_sim.nodes.terms import Role, Rounding, Task
 from random_nodes import Dice
 
 LANES, STEPS = 32, 10
@@ -75,8 +75,6 @@ def script(dice, role, rounding, types):
             answer = answer * bool(task & (Task.DECIDE | Task.PIVOT))  # else none is asked for
         else:
             operation, index, answer = dice.operation(options, LANES)
-            if types.word == 16:  # see ns_less in ns_lanes.h
-                answer = answer.clip(-ONE, ONE)
             told, what = [OPERATION, operation, index, 2, answer], repr(operation)
             if operation.gives:
                 answer = node.ask(operation, index)()

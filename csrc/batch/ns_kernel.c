@@ -99,10 +99,19 @@ static void run_station(ns_workspace *work, ns_station *station, uint8_t task, c
     }
 }
 
+/* Cells share their schedule, but need not share their features. */
+static ns_small needs_of_cells(const ns_job *job, int32_t node, uint8_t task) {
+    ns_small needs = 0;
+    for (int32_t cell = 0; cell < job->cell_count; cell++) {
+        needs |= ns_needs(&job->configs[cell * job->node_count + node].options, task);
+    }
+    return needs;
+}
+
 static void run_task(ns_workspace *work, int32_t node, uint8_t task, int32_t trials) {
     const ns_job *job = work->job;
     const ns_wire wire = job->wires[node];
-    const ns_small needs = ns_needs(&job->configs[node].options, task);
+    const ns_small needs = needs_of_cells(job, node, task);
     const bool sends = (task & NS_DECIDE) != 0 && wire.reader >= 0;
     const bool hears = (needs & NS_FEEDBACK) != 0 && wire.reader >= 0;
     ns_streams *streams = &work->streams[node];

@@ -70,13 +70,14 @@ NS_INLINE ns_wide ns_in_each_lane(int32_t value) {
 #define ns_maybe(condition) true
 #define ns_shift_right(value, places) ((value) >> (places))
 
-/* GCC compares vectors of two registers one lane at a time, so they are subtracted instead. With
- * 16-bit formats, no two values that the core compares are 2^31 apart. */
-#if NS_WORD_BITS == 16
-#define ns_less(a, b) NS_AS(ns_mask, (ns_wide)((ns_uwide)(a) - (ns_uwide)(b)) >> 31)
-#else
-#define ns_less(a, b) ((a) < (b))
-#endif
+/* GCC would compare two registers one lane at a time. */
+NS_INLINE ns_mask ns_less(ns_wide a, ns_wide b) {
+    ns_parted x = {a}, y = {b};
+    for (int at = 0; at < NS_PARTS; at++) {
+        x.parts[at] = x.parts[at] < y.parts[at];
+    }
+    return NS_AS(ns_mask, x.whole);
+}
 
 /* GCC's vectors cannot name the instructions below, so x86 asks for them. Each has a portable form.
  */

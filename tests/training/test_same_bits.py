@@ -46,6 +46,15 @@ def test_every_kernel_gives_the_firmwares_bits_in_every_cell(scenario):
             np.testing.assert_equal(vars(cell), vars(expected), err_msg=kernel.name)
 
 
+@pytest.mark.parametrize("order", [("estimates", "pivots"), ("pivots", "estimates")])
+def test_cells_may_differ_in_the_signals_that_they_need(order):
+    """With one sensor, both kinds of feedback have one schedule."""
+    plans = [plan_training(network(0.3, {"feedback": each}, A=sensor(0, 1))) for each in order]
+    assert plans[0].batch_key == plans[1].batch_key
+    for plan, cell in zip(plans, Batch(plans).run(range(3)), strict=True):
+        np.testing.assert_equal(cell.states, execute(plan, [CoreNode()], range(3)).states)
+
+
 @pytest.mark.parametrize("name", ["vee", "fusion8"])
 def test_a_seed_is_the_same_alone_in_a_batch_and_on_any_threads(name):
     batch = node_sim.run(name, seed=5, seeds=200, jobs=1).digests
