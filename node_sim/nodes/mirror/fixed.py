@@ -1,6 +1,7 @@
 """Logarithms and powers, and random bits. `Number` has the rounding and the saturation."""
 
-from functools import singledispatch
+from collections.abc import Callable
+from functools import lru_cache, singledispatch, wraps
 from typing import cast
 
 import numpy as np
@@ -44,7 +45,23 @@ def top_bit(value: Fixed) -> Integers:
     return np.array(np.frexp(value.val.astype(float))[1] - 1 - value.n_frac, np.int64)
 
 
+def _remembered(function: Callable[[Number], Number]) -> Callable[[Number], Number]:
+    """Each rounding takes fxpmath 60 µs, and a training asks for the same few logs many times."""
+
+    @lru_cache(maxsize=1024)
+    def of_words(words: tuple[int, ...], held: QFormat) -> Number:
+        return function(signal(np.array(words), held))
+
+    @wraps(function)
+    def of_number(value: Number) -> Number:
+        value = cast(Fixed, value)
+        return of_words(tuple(value.val.tolist()), QFormat(value.n_word, value.n_frac))
+
+    return of_number
+
+
 @singledispatch
+@_remembered
 def log2(value: Number) -> Number:
     """The log of zero lies 32 octaves below that of the value's LSB."""
     value = cast(Fixed, value)
@@ -55,6 +72,7 @@ def log2(value: Number) -> Number:
 
 
 @singledispatch
+@_remembered
 def mantissa(log: Number) -> Number:
     """2 to the power of a log's fraction."""
     x = log - signal(log.floor(), QFormat(LOG.bits, 0))
