@@ -43,6 +43,7 @@ typedef struct {
     ns_streams *streams;
     ns_station *stations;
     const ns_job *job;
+    int32_t seeds; /* lanes in use; a group past them does nothing */
 } ns_workspace;
 
 /* The narrowest lanes that hold all of a node's formats. */
@@ -92,7 +93,7 @@ static void send_bits(const ns_workspace *restrict work, ns_station *restrict re
 static void run_station(ns_workspace *work, ns_station *station, uint8_t task, const int32_t *codes,
                         int32_t at, int32_t count) {
     uint32_t *out = (task & NS_PIVOT) != 0 ? station->pivots[at] : work->bits[0];
-    for (int32_t lane = 0; lane < NS_LANES; lane += station->kind->lanes) {
+    for (int32_t lane = 0; lane < work->seeds; lane += station->kind->lanes) {
         const ns_block block = {&work->trials.labels[at][lane], codes + lane,
                                 &station->inputs[at][lane], &work->feedback[0][lane], out + lane};
         station->kind->run(station->config, group_at(station, lane), task, count, block);
@@ -191,7 +192,7 @@ static void run_operation(ns_workspace *work, const ns_instruction *instruction)
             carry_pair(work, &stations[instruction->mailbox], instruction->mailbox,
                        station->config->options.probability.bits, operation == NS_TAKE_ESTIMATE);
         }
-        for (int32_t lane = 0; lane < NS_LANES; lane += station->kind->lanes) {
+        for (int32_t lane = 0; lane < work->seeds; lane += station->kind->lanes) {
             station->kind->operate(station->config, group_at(station, lane), operation,
                                    (uint8_t)instruction->index, pair + lane);
         }
@@ -234,7 +235,7 @@ static void start_seeds(ns_workspace *work, uint64_t seed) {
                 work->words[word * lanes + lane] = job->starts[index][word];
             }
         }
-        for (int32_t first = 0; first < NS_LANES; first += lanes) {
+        for (int32_t first = 0; first < work->seeds; first += lanes) {
             for (int32_t lane = 0; lane < lanes; lane++) {
                 work->words[NS_RANDOM_WORD * lanes + lane] = (int32_t)ns_first_random(
                     seed + (uint64_t)(first + lane), index % job->node_count);
@@ -246,14 +247,14 @@ static void start_seeds(ns_workspace *work, uint64_t seed) {
 }
 
 /* Copies out the watched words at a checkpoint, or with checkpoint -1, the whole state. */
-static void record(ns_workspace *work, int64_t first_seed, int32_t seeds, int32_t checkpoint) {
+static void record(ns_workspace *work, int64_t first_seed, int32_t checkpoint) {
     const ns_job *job = work->job;
     const bool whole = checkpoint < 0;
     for (int32_t index = 0; index < job->cell_count * job->node_count; index++) {
         const ns_station *station = &work->stations[index];
         const int32_t lanes = station->kind->lanes;
         const int32_t words = whole ? job->state_words[index] : job->watched_counts[index];
-        for (int32_t lane = 0; lane < seeds; lane++) {
+        for (int32_t lane = 0; lane < work->seeds; lane++) {
             const int64_t seed = first_seed + lane;
             const int64_t row = whole ? seed : seed * job->checkpoint_count + checkpoint;
             int32_t *out = (whole ? job->finals : job->traces)[index] + row * words;
@@ -269,7 +270,7 @@ static void record(ns_workspace *work, int64_t first_seed, int32_t seeds, int32_
     }
 }
 
-static void run_seeds(ns_workspace *work, int64_t first, int32_t seeds) {
+static void run_seeds(ns_workspace *work, int64_t first) {
     const ns_job *job = work->job;
     const volatile int32_t *cancelled = &job->cancelled;
     uint32_t trial = 0;
@@ -290,10 +291,10 @@ static void run_seeds(ns_workspace *work, int64_t first, int32_t seeds) {
             left -= trials;
         } while (left > 0);
         if (stage->checkpoint != 0 && checkpoint < job->checkpoint_count) {
-            record(work, first, seeds, checkpoint++);
+            record(work, first, checkpoint++);
         }
     }
-    record(work, first, seeds, -1);
+    record(work, first, -1);
 }
 
 static size_t padded(size_t bytes) {
@@ -331,7 +332,8 @@ bool NS_KERNEL(const ns_job *job, int64_t first, int64_t count) {
         groups += groups_bytes(&job->configs[index]);
     }
     for (int64_t done = 0; done < count; done += NS_LANES) {
-        run_seeds(work, first + done, (int32_t)(count - done < NS_LANES ? count - done : NS_LANES));
+        work->seeds = (int32_t)(count - done < NS_LANES ? count - done : NS_LANES);
+        run_seeds(work, first + done);
     }
     free(memory);
     return true;
