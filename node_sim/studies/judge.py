@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -24,6 +25,7 @@ _CONFIDENCE = 2.33 * math.sqrt(2)
 _CLEARLY = 3.0  # standard errors
 _FIRST_SEEDS = 32
 _GROWTH = 4
+_KEPT_NODES = 4096  # in plans, since a point is costed and then measured several times
 _LEAST_LIMIT = 1e-15  # to divide by
 
 
@@ -90,6 +92,7 @@ class Judge:
         self._conditions, self._against = conditions, against
         self._references, self._scales = [], []
         self._first_plans: dict[Condition, Plan] = {}
+        self.plan = lru_cache(_KEPT_NODES // len(space.scenario.nodes))(self._plan)
         for condition in conditions:
             plan, direct = self.reference_plan(condition), backend.direct(against.engine)
             scores = next(measure([plan], condition.seeds(seeds), direct)).scores
@@ -98,7 +101,7 @@ class Judge:
             self._references.append(scores)
             self._scales.append(max(tolerance, _LEAST_LIMIT) / np.maximum(limits, _LEAST_LIMIT))
 
-    def plan(self, point: Point, condition: Condition) -> Plan:
+    def _plan(self, point: Point, condition: Condition) -> Plan:
         scenario = self._scenario(condition.settings | self.space.settings(point))
         if first := self._first_plans.get(condition):
             return first.in_formats_of(scenario)

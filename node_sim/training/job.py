@@ -16,6 +16,7 @@ from node_sim.training.readout import Outcome
 HISTORY_SEEDS = 128  # a history covers the first so many
 
 _MOST_PLANS = 32  # by then the draws that they share cost next to nothing
+_FEW_PLANS = 8  # where the seeds are too few to share out among threads
 _MOST_STEPS = 2**30  # nodes times trials times seeds: about a second
 _MOST_WORDS = 2**23
 # Smaller jobs than these give would gain no speed.
@@ -126,7 +127,8 @@ def jobs_of(
 ) -> Iterator[Job]:
     """The cuts never depend on who runs the jobs, so neither do results or checkpoints."""
     batched = in_batch(engine, lines)
-    for group in _groups(plans, _MOST_PLANS if batched else 1, len(seeds)):
+    most = _MOST_PLANS if len(seeds) > HISTORY_SEEDS else _FEW_PLANS
+    for group in _groups(plans, most if batched else 1, len(seeds)):
         if batched:
             steps = len(group) * steps_of(group[0])
             enough = max(len(seeds) // _ENOUGH_JOBS, _ENOUGH_SEEDS, _ENOUGH_STEPS // steps)
