@@ -127,7 +127,8 @@ def test_a_killed_sweep_resumes_to_the_same_files(monkeypatch):
         process.kill()
         process.wait()
     assert not Path("killed/result.json").exists()
-    kept = list(Path("killed").glob("*/progress-*"))
+    # The kill may have cut the newest file short.
+    kept = [p for p in Path("killed").glob("*/progress-*") if p.read_bytes().endswith(b"}")]
     kept[0].write_bytes(kept[0].read_bytes()[:-200])
     runs, outcomes = [], Job.outcomes
     monkeypatch.setattr(Job, "outcomes", lambda job: runs.append(1) or outcomes(job))
