@@ -15,13 +15,11 @@ from node_sim.results.loss import compare, in_wide_words
 from node_sim.results.optimum import optimum_of
 from node_sim.results.result import ResultData
 from node_sim.results.runs import Runs, concatenate, map_arrays, take
-from node_sim.scenario import Arithmetic, Training
+from node_sim.scenario import Arithmetic
 from node_sim.scenario.grid import option_words
 from node_sim.theory import Scores
 from node_sim.training.job import Job, steps_of
-from node_sim.training.methods import method_for
-from node_sim.training.methods.sequential import Sequential
-from node_sim.training.plan import Plan, plan_training
+from node_sim.training.plan import Plan
 
 # One seed says little, so a short training is measured on the seeds that follow it too.
 _AMPLE_SEEDS, _MOST_SEEDS = 32, 128
@@ -60,30 +58,24 @@ def _measurements(
     plan: Plan, result: ResultData, engine: AnyEngine
 ) -> Iterator[tuple[list[Loss], str]]:
     """Losses and their reference, at an ever greater price."""
-    seeds, scores, name = result.seeds, result.runs.scores, WIDE_WORDS
+    seeds, scores = result.seeds, result.runs.scores
     scenario, is_short = plan.scenario, steps_of(plan) <= _SHORT_STEPS
     if not is_short and not plan.recording:  # wide words cannot do better than the optimum
         best = Scores(*(np.array([getattr(optimum_of(result.world), n)]) for n in vars(scores)))
         yield compare(scenario, scores, best), "the optimum"
-    # All cycles of the paper's schedule take steps of the same sizes, so the first ones tell.
-    training, cycles = scenario.training, Training().cycles
-    repeats = method_for(training) is Sequential and training.cycles >= _AMPLE_SEEDS * cycles
-    if len(seeds) < _AMPLE_SEEDS and repeats and not scenario.timeline:
-        plan = plan_training(scenario.with_settings({"training.cycles": cycles}), plan.recording)
-        is_short, name = True, f"{WIDE_WORDS}, after {cycles} cycles"
     if len(seeds) < _AMPLE_SEEDS and is_short:
         seeds = range(seeds.start, max(min(seeds.start + _AMPLE_SEEDS, MAX_SEED), seeds.stop))
         scores = _scores(plan, seeds, engine)
-    wide = plan.in_formats_of(in_wide_words(plan.scenario))
+    wide = plan.in_formats_of(in_wide_words(scenario))
     reference = _scores(wide, seeds[:_AMPLE_SEEDS], engine)
     more = seeds[_AMPLE_SEEDS:_MOST_SEEDS]
     # The first seeds may miss a rare failure, which would show in the mean of all.
     usual = map_arrays(lambda values: values.mean(keepdims=True), reference)
     if not more or all(loss.mean <= loss.limit for loss in compare(scenario, scores, usual)):
-        yield compare(scenario, take(scores, slice(_AMPLE_SEEDS)), reference), name
+        yield compare(scenario, take(scores, slice(_AMPLE_SEEDS)), reference), WIDE_WORDS
     if more:
         reference = concatenate([reference, _scores(wide, more, engine)])
-        yield compare(scenario, take(scores, slice(_MOST_SEEDS)), reference), name
+        yield compare(scenario, take(scores, slice(_MOST_SEEDS)), reference), WIDE_WORDS
 
 
 def _scores(plan: Plan, seeds: range, engine: AnyEngine) -> Scores:

@@ -142,17 +142,6 @@ def test_a_long_training_near_the_optimum_is_not_trained_again():
     assert "Against 32-bit words" in drifted.diagnosis.alarms[-1].message
 
 
-@pytest.mark.parametrize(("bits", "healthy"), [(24, True), (8, False)])
-def test_many_cycles_are_measured_on_the_first_ones_of_many_seeds(bits, healthy):
-    formats = {
-        "arithmetic.word_bits": bits,
-        "arithmetic.rounding": "half-up" if healthy else "floor",
-    }
-    result = run("tandem-paper", formats | {"training.cycles": 320, "training.pass_trials": 500})
-    assert result.diagnosis.healthy is healthy
-    assert result.diagnosis.losses[0].seeds == 32
-
-
 def test_a_loss_on_skewed_readings_is_reported():
     laws = [{"dist": "lognorm", "s": 1, "scale": float(np.exp(shift))} for shift in (0, 2)]
     skewed = network(A=sensor(*laws), B=sensor(*laws, "A"))
