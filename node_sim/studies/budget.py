@@ -186,9 +186,12 @@ def _mean_loss(cell: Cell, scores: Scores) -> float:
 
 
 def _budget(cell: Cell, way: Widening, runs: dict[Variant, Scores]) -> Budget:
-    own, unbiased, wide, reference = (_mean_loss(cell, runs[step]) for step in way)
+    unbiased, wide, reference = (_mean_loss(cell, runs[step]) for step in way[1:])
+    # Floats have the formats of 32-bit words, so a cell's own run may be filed as its reference.
+    bias = 0.0 if way.own == way.unbiased else cell.worst.mean - unbiased
     converter = wide - reference
-    return Budget({"converter": converter, "bias": own - unbiased, "noise": unbiased - converter})
+    noise = cell.worst.mean - bias - converter
+    return Budget({"converter": converter, "bias": bias, "noise": noise})
 
 
 def _affordable_cures(

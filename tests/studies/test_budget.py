@@ -41,6 +41,14 @@ def test_the_parts_sum_to_the_mean_loss(scenario, options):
         assert cell.rounding == "floor" or cell.budget.parts["bias"] == 0
 
 
+@pytest.mark.parametrize("floats", ["engine", "reference"])
+def test_what_floats_and_wide_words_differ_by_is_noise(floats):
+    vary, options = {"training.trials": [200]}, {floats: "float", "seeds": 4}
+    (cell,) = node_sim.sweep("tandem", vary, {WORD_BITS: 32}, **options).cells
+    assert cell.loss.mean() != 0
+    assert cell.budget.parts == {"converter": 0, "bias": 0, "noise": cell.loss.mean()}
+
+
 def test_a_harmless_loss_is_split_on_few_seeds_much_as_on_all(monkeypatch):
     def study():
         return node_sim.sweep("tandem", {WORD_BITS: [7, 8], ROUNDING: ["half-up"]}, tolerance=1)
