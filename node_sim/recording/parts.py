@@ -1,8 +1,7 @@
 """Labelled rows, and how some are held out so that a score does not flatter."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -105,18 +104,21 @@ def thinned(events: Flags, most: int) -> tuple[NDArray[np.intp], Floats]:
     return np.concatenate(rows), np.concatenate(weights)
 
 
-@lru_cache(maxsize=2)
 def sampled(recording: Recording, most: int) -> Recording:
-    """About so many rows of each part at most, evenly spaced in each class."""
+    """Evenly spaced rows: about so many to train on, and so many of each label to test on.
 
-    def thin(part: Part) -> Part:
-        classes = [np.flatnonzero(part.labels == label) for label in (0, 1)]
-        every = part.rows // most + 1
-        kept = np.sort(np.concatenate([rows[::every] for rows in classes]))
+    P_F and P_D are kept, even of a rare label. The share of the test rows that each has is not.
+    """
+
+    def thin(part: Part, strides: Iterable[int]) -> Part:
+        classes = [np.flatnonzero(part.labels == at)[::each] for at, each in enumerate(strides)]
+        kept = np.sort(np.concatenate(classes))
         readings = {name: values[kept] for name, values in part.readings.items()}
         return replace(part, labels=part.labels[kept], readings=readings)
 
-    return replace(recording, train=thin(recording.train), tests=list(map(thin, recording.tests)))
+    strides = np.sum([np.bincount(part.labels) for part in recording.tests], 0) // most + 1
+    train = thin(recording.train, [recording.train.rows // most + 1] * 2)
+    return replace(recording, train=train, tests=[thin(part, strides) for part in recording.tests])
 
 
 def skipping_cautions(whole: Part) -> Iterator[str]:

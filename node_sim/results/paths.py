@@ -24,7 +24,7 @@ from node_sim.training.readout import rule_of
 from node_sim.training.schedule import CHECKPOINT, Run, Stage, checkpoint_trials, operate_at, run_at
 from node_sim.training.train import open_backend, train
 
-_MOST_ROWS = 50_000  # of each part of a recording, for the curves
+_MOST_ROWS = 50_000  # of a recording, for the curves
 _MOST_THRESHOLDS, _MOST_PASSES = 6, 15
 
 _RIVALS = {

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from node_sim.nodes.state import digests_of
 from node_sim.radio import Radio
 from node_sim.recording import Confusion, Part, score_part
-from node_sim.recording.parts import sampled
 from node_sim.rule import Rule
 from node_sim.scenario import Scenario
 from node_sim.theory import Scores, score
@@ -19,8 +18,6 @@ from node_sim.training.plan import Plan
 from node_sim.training.readout import Outcome, final_rule
 
 T = TypeVar("T")
-
-_HISTORY_ROWS = 2**14
 
 
 @dataclass(frozen=True)
@@ -54,16 +51,7 @@ def score_rule(plan: Plan, rule: Rule, trial: int | None = None) -> tuple[Scores
 
 
 def score_history(plan: Plan, rule: Rule, trials: Sequence[int]) -> Scores:
-    """The scores of rules [seed][checkpoint], each for the world of its own checkpoint.
-
-    On a long recording the last are exact, and a sample of the rows tells how the others differ.
-    """
-    if plan.recording and max(part.rows for part in plan.recording.tests) > _HISTORY_ROWS:
-        last = score_rule(plan, take(rule, (slice(None), [-1])))[0]
-        rows = sampled(plan.recording, _HISTORY_ROWS - 2)  # each class may round up
-        rough = score_history(replace(plan, recording=rows), rule, trials)
-        moved = map_arrays(lambda own, end: (own - own[:, -1:] + end).clip(0), rough, last)
-        return replace(moved, pd=moved.pd.clip(0, 1))
+    """The scores of rules [seed][checkpoint], each for the world of its own checkpoint."""
     if not plan.scenario.timeline:
         return score_rule(plan, rule)[0]
     scores = [

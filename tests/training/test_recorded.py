@@ -1,5 +1,6 @@
 """Training on recordings."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,7 @@ import pytest
 
 import node_sim
 from node_sim.recording import score_part
+from node_sim.recording.parts import sampled
 from node_sim.results import score_rule
 from node_sim.training.plan import plan_training
 
@@ -97,12 +99,15 @@ def test_a_wild_reading_does_no_harm_in_a_very_wide_converter(tmp_path, labels):
     assert error() < clean + 0.01
 
 
-def test_a_long_recordings_history_is_exact_at_its_end_and_close_before():
+def test_a_rare_label_keeps_its_rows_in_a_long_recordings_history_and_curves():
     random = np.random.default_rng(0)
-    labels = random.random(200_000) < 0.3
-    table = {"x": random.normal(1.5 * labels), "y": labels}
+    labels = random.random(400_000) < 0.001
+    table = {"x": random.normal(4 * labels), "y": labels}
     scenario = {"data": {"table": table, "label": "y"}, "nodes": {"A": {"column": "x"}}}
-    result = node_sim.run(scenario, {"training.trials": 2000}, seeds=8, history=True)
-    exact = score_rule(plan_training(result.scenario), result.history.rule)[0]
-    assert np.array_equal(result.history.scores.pe[:, -1], result.pe)
-    assert 0 < np.abs(result.history.scores.pe - exact.pe).max() < 0.01 < np.ptp(exact.pe)
+    result = node_sim.run(scenario, {"training.trials": 50_000}, seeds=4, history=True)
+    plan = plan_training(result.scenario)
+    exact = score_rule(plan, result.history.rule)[0]
+    assert np.ptp(exact.pd) > 0 and np.array_equal(result.history.scores.pe, exact.pe)
+    sample = replace(plan, recording=sampled(plan.recording, 5000))
+    assert sample.recording.tests[0].rows < 5200
+    assert np.array_equal(score_rule(sample, result.history.rule)[0].pd, exact.pd)
