@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from node_sim.nodes.config import Config, Options, QFormat
 from node_sim.nodes.roles import READING_WHOLE_BITS, RoleKind, role_of
 from node_sim.nodes.state import State, Words, fields_of
-from node_sim.rule import Flags as Flags
-from node_sim.scenario.grid import Settings as Settings
+from node_sim.rule import Flags
+from node_sim.scenario.grid import Settings
 from node_sim.training.plan import Plan
 
 WHOLE_BITS = READING_WHOLE_BITS  # a format with as many covers the converter's range
@@ -48,8 +48,7 @@ class Trained:
 
     @property
     def makes_passes(self) -> bool:
-        training = self.plan.scenario.training
-        return training.algorithm == "athans" and training.schedule == "paper"
+        return self.plan.scenario.training.has_paper_schedule
 
     @property
     def faults(self) -> State:

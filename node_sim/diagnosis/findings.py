@@ -1,7 +1,5 @@
 """Runs every check on every node, and merges what they find."""
 
-import json
-import re
 import shlex
 from collections import defaultdict
 from collections.abc import Mapping
@@ -11,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from node_sim.diagnosis.counting import check_counting
-from node_sim.diagnosis.evidence import Settings, Symptom, Trained
+from node_sim.diagnosis.evidence import Symptom, Trained
 from node_sim.diagnosis.loss import Loss, loss_sentence
 from node_sim.diagnosis.overflow import check_overflow
 from node_sim.diagnosis.rounding import check_rounding
 from node_sim.diagnosis.scaling import check_scaling
 from node_sim.diagnosis.signals import SignalUse
 from node_sim.nodes.state import Words
-from node_sim.scenario.grid import is_arithmetic
+from node_sim.scenario.grid import Settings, is_arithmetic, option_words
 from node_sim.scenario.settings import join_key
 from node_sim.training.plan import Plan
 
@@ -142,8 +140,7 @@ def _merge(symptoms: dict[str, Symptom]) -> Finding:
     if share < 1:
         message += f" Seen in {share:.0%} of the seeds."
     settings = _combined([symptoms[name].settings for name in names])
-    shown = list(settings.items())[:_NAMED_NODES]
-    options = " ".join(_as_option(key, value) for key, value in shown)
+    options = shlex.join(option_words("--set", settings)[: 2 * _NAMED_NODES])
     remedy = f"{worst.remedy}: {options}" if options else worst.remedy and f"{worst.remedy}."
     return Finding(worst.kind, worst.alarm, names, share, message, remedy, settings)
 
@@ -155,8 +152,3 @@ def _combined(cures: list[Settings]) -> Settings:
         for key, value in cure.items():
             settings[key] = max(value, settings[key]) if key in settings else value
     return settings
-
-
-def _as_option(key: str, value: object) -> str:
-    text = value if isinstance(value, str) else re.sub(r"\.0\b| ", "", json.dumps(value))
-    return f"--set {shlex.quote(f'{key}={text}')}"

@@ -7,16 +7,16 @@ import numpy as np
 from node_sim.diagnosis.evidence import (
     MOST_BITS,
     WHOLE_BITS,
-    Settings,
     Symptom,
     Trained,
     format_settings,
     typical,
 )
 from node_sim.nodes.terms import Feature, Overflow
+from node_sim.scenario.grid import Settings
+from node_sim.training.formats import WEIGHT_WHOLE_BITS
 
 _HARMFUL_CLIPPING = 0.05  # of the trials
-_WEIGHT_WHOLE_BITS = 5
 
 
 def check_overflow(node: Trained) -> Iterator[Symptom]:
@@ -60,7 +60,7 @@ def _weights(node: Trained) -> Iterator[Symptom]:
             f"{typical(counts[seeds]):,} times: their format ends at {2 ** (bits - 1 - frac)} "
             "nats, so the best inputs count for too little."
         )
-        settings = format_settings("weight", max(_WEIGHT_WHOLE_BITS, bits - frac + 1), frac)
+        settings = format_settings("weight", max(WEIGHT_WHOLE_BITS, bits - frac + 1), frac)
         yield Symptom("weight-saturates", True, seeds, message, "Widen the weights", settings)
 
 

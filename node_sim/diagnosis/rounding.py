@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from node_sim.diagnosis.evidence import MOST_BITS, Flags, Settings, Symptom, Trained, typical
+from node_sim.diagnosis.evidence import MOST_BITS, Symptom, Trained, typical
 from node_sim.nodes.config import Config
 from node_sim.nodes.roles import role_of
 from node_sim.nodes.state import State
 from node_sim.nodes.terms import OCTAVE, POWER_ONE, Feature, Rounding
-from node_sim.rule import Floats
+from node_sim.rule import Flags, Floats
+from node_sim.scenario.grid import Settings
 
 UP, DOWN = 0, 1
 # A threshold settles where its two steps balance, so what counts is how their ratio changes.

@@ -7,8 +7,9 @@ from functools import lru_cache
 import numpy as np
 
 from node_sim.data.converter import Converter, covering_range
-from node_sim.diagnosis.evidence import WHOLE_BITS, Settings, Symptom, Trained, format_settings
+from node_sim.diagnosis.evidence import WHOLE_BITS, Symptom, Trained, format_settings
 from node_sim.rule import Floats
+from node_sim.scenario.grid import Settings
 from node_sim.scenario.settings import join_key
 from node_sim.theory.laws import Distribution, laws_of
 

@@ -166,7 +166,6 @@ def _tiles(
 
 def _fires(readings: Floats, node: Intervals, lanes: slice, inputs: list[Packed]) -> Packed:
     """Compare each reading with the interval that its row's input bits select."""
-
     low, high = Intervals(node.low[lanes], node.high[lanes], node.inside[lanes]).edges
     choices = _above(readings, low.T)
     if not np.isposinf(high).all():

@@ -50,7 +50,7 @@ class PathPlots:
         self._result, self._sensors, self._seeds = result, sensors, len(history.scores.pe)
         self._title = f"{label(scenario.name)}: {headline(result)}"
         athans = scenario.training.algorithm == "athans"
-        self._by_cycle = athans and scenario.training.schedule == "paper"
+        self._by_cycle = scenario.training.has_paper_schedule
         self._log = not (self._by_cycle or scenario.timeline)
         last = len(history.trials) - 1
         # Before the first exchange a centre has no weights, and never alarms.

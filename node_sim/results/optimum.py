@@ -29,6 +29,6 @@ def _solved(problem: str) -> ScoredRule:
 def aim_of(world: Scenario) -> tuple[str, Rule]:
     """The rule that training seeks, and its name. A published allocation has an end of its own."""
     allocation = world.training.allocation
-    if world.training.algorithm == "np" and allocation != "learned":
+    if world.training.has_published_allocation:
         return f'where the "{allocation}" allocation would end', allocated_rule(world, allocation)
     return "the optimum", optimum_of(world).rule

@@ -106,9 +106,9 @@ def _in_pieces(stage: Stage, first: int, *then: Stage) -> Iterator[Stage]:
 
 def _sensor_path(plan: Plan, seeds: range, engine: Engine) -> RulePath | None:
     """Under a published allocation, the sensors settle before a history begins."""
-    training, sensors = plan.scenario.training, plan.tree.sensors
-    if training.algorithm != "np" or training.allocation == "learned":
+    if not plan.scenario.training.has_published_allocation:
         return None
+    sensors = plan.tree.sensors
     settle = Stage(operate_at(sensors, Operation.SETTLE))
     for place, stage in enumerate(plan.schedule):
         if stage.instructions == run_at(sensors, Task.LEARN):
@@ -120,7 +120,7 @@ def _sensor_path(plan: Plan, seeds: range, engine: Engine) -> RulePath | None:
 def _pass_paths(plan: Plan, seed: range, engine: Engine) -> dict[tuple[str, int], RulePath]:
     """Under the paper's schedule, each threshold's way through the passes of its first turn."""
     scenario, training = plan.scenario, plan.scenario.training
-    if training.algorithm != "athans" or training.schedule != "paper":
+    if not training.has_paper_schedule:
         return {}
     turns = [(n, p) for n in scenario.sensors for p in range(2 ** len(scenario.nodes[n].inputs))]
     turns, shown = turns[:_MOST_THRESHOLDS], min(training.passes, _MOST_PASSES)

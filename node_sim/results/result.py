@@ -94,10 +94,7 @@ class ResultData:
         """The run in the middle, by the cost of its errors, or under "np" by its detections."""
         scores = self.runs.scores
         badness = -scores.pd if self.scenario.training.algorithm == "np" else scores.cost
-        middle = len(self.seeds) // 2
-        median = np.sort(badness)[middle]
-        tied = np.flatnonzero(badness == median)
-        return self.seeds[int(tied[middle - np.sum(badness < median)])]
+        return self.seeds[int(np.argsort(badness, kind="stable")[len(self.seeds) // 2])]
 
     @cached_property
     def verdict(self) -> Verdict:

@@ -22,7 +22,7 @@ from node_sim.nodes.state import DIGEST_BYTES, Words, digests_of, word_count
 from node_sim.recording import Confusion
 from node_sim.results.failures import Failures
 from node_sim.results.migration import migrate_node
-from node_sim.results.result import ResultData
+from node_sim.results.result import ROWS_AT_ONCE, ResultData
 from node_sim.results.runs import Runs, take
 from node_sim.rule import Rule
 from node_sim.scenario import Scenario
@@ -33,7 +33,6 @@ from node_sim.training.setup import Setup
 
 FORMAT = 2
 FILE_NAME = "result.json"
-_RUNS_AT_ONCE = 4096
 _CONFIG = TypeAdapter(Config)
 _CONVERTER: TypeAdapter[Converter | None] = TypeAdapter(Converter | None)
 _DAMAGE = ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError
@@ -61,7 +60,7 @@ def encode(result: ResultData, extra: dict[str, Any]) -> Iterator[bytes]:
     """The document with some more keys, in pieces, since a million runs would fill the memory."""
     yield to_json(heading(result) | extra, inf_nan_mode="null")[:-1] + b',"runs":['
     runs, separator = result.each_run(), b""
-    while some := list(islice(runs, _RUNS_AT_ONCE)):
+    while some := list(islice(runs, ROWS_AT_ONCE)):
         yield separator + to_json(some)[1:-1]
         separator = b","
     yield b"]}\n"
@@ -120,11 +119,8 @@ def _decode(document: dict[str, Any]) -> ResultData:
     else:
         is_whole = _checksum(states) == document["checksum"]
         for name, node in nodes.items():
-            config, start = (
-                _CONFIG.validate_python(node["config"]),
-                np.array(node["start"], np.int32),
-            )
-            setups[name] = Setup(converters[name], config, start)
+            config = _CONFIG.validate_python(node["config"])
+            setups[name] = Setup(converters[name], config, np.array(node["start"], np.int32))
     if not is_whole:
         raise ValueError("the nodes' states do not match their digests")
     result = ResultData(

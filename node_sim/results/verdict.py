@@ -153,7 +153,7 @@ class Criteria:
         """The simplest rival, and then the aim: each one's name, its score, and the gap allowed."""
         rival, value, slight = self._best_baseline() if self.recording else self._best_sensor()
         marks = [(rival, value, max(default_tolerance(self._sought, value), slight))]
-        published = self._by_detections and self.scenario.training.allocation != "learned"
+        published = self.scenario.training.has_published_allocation
         if self.optimum and not (self.recording and published):
             aim, value = self._aim(self.optimum)
             margin = _FAR_RISK * value
@@ -227,7 +227,7 @@ class Criteria:
     def _aim(self, optimum: dict[str, Any]) -> tuple[str, float]:
         if self.recording:
             return "the offline search", float(optimum[self._sought])
-        if self._by_detections and self.scenario.training.allocation != "learned":
+        if self.scenario.training.has_published_allocation:
             name, rule = aim_of(self.scenario)
             return name, float(score(self.scenario, rule).pd)
         return "the optimum", float(optimum[self._sought])

@@ -71,3 +71,11 @@ class Training(Table):
     allocation_samples: Count | None = None
     local_gain: Positive | None = None
     fusion_gain: Positive | None = None
+
+    @property
+    def has_paper_schedule(self) -> bool:
+        return self.algorithm == "athans" and self.schedule == "paper"
+
+    @property
+    def has_published_allocation(self) -> bool:
+        return self.algorithm == "np" and self.allocation != "learned"

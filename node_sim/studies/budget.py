@@ -109,14 +109,11 @@ class Budgeting:
         for at in failing:
             cell, (ill, cured) = split[at], widenings[at].ends(budgets[at].largest)
             names, own = list(self.plan_of(ill.problem).setups), cures.get(at, {})
-            whole = _losses(cell, runs[ill], runs[cured])[:_BLAME_SEEDS].mean()
-            shares = {
-                names[node]: float(
-                    _losses(cell, runs[ill], runs[cure])[:_BLAME_SEEDS].mean() / whole
-                )
-                for node, cure in own.items()
-                if whole > 0
-            }
+            whole, *gains = (
+                float(_losses(cell, runs[ill], runs[cure])[:_BLAME_SEEDS].mean())
+                for cure in (cured, *own.values())
+            )
+            shares = {names[n]: g / whole for n, g in zip(own, gains, strict=True) if whole > 0}
             finding = budgets[at].finding(cell.worst, shares)
             split[at] = replace(cell, findings=[*cell.findings, finding])
         return split

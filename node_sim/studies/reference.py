@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from node_sim.diagnosis.findings import WIDE_WORDS
 from node_sim.errors import InputError
 from node_sim.nodes.engines import Engine, scenario_for
 from node_sim.results.loss import in_wide_words
@@ -43,7 +44,7 @@ class Reference:
             raise InputError(f"the reference: {error}") from None
 
     def __str__(self) -> str:
-        words = "floating point" if self.engine == "float" else "32-bit words with carry rounding"
+        words = "floating point" if self.engine == "float" else WIDE_WORDS
         if any(map(is_arithmetic, self.settings)):
             return f"the same runs with {settings_text(self.settings)}"
         return f"{words}, and {settings_text(self.settings)}" if self.settings else words

@@ -79,9 +79,7 @@ class Space:
     ladders: dict[str, list[int]]  # the rising values of each shared field of a point
     groups: list[list[str]]  # nodes that are alike, and so keep the same formats
     own_ladders: dict[Own, list[int]]
-    listed: list[
-        Own
-    ]  # those whose values were listed or fixed, which never follow the shared width
+    listed: list[Own]  # or fixed by the user, so they never follow the shared width
     fixed: Settings
 
     @classmethod
@@ -114,7 +112,7 @@ class Space:
         if scenario.centre is None:
             ladders["weight"] = [0]
         training = scenario.training
-        is_sigmoid = training.algorithm == "np" and training.allocation != "learned"
+        is_sigmoid = training.has_published_allocation
         wholes = {
             "observation": _WHOLE_BITS,
             "threshold": _SIGMOID_WHOLE_BITS if is_sigmoid else _WHOLE_BITS,

@@ -14,7 +14,7 @@ from node_sim.nodes.native import pointer, set_config
 from node_sim.nodes.state import Words
 from node_sim.training.plan import Plan
 from node_sim.training.readout import Outcome, deciding_words
-from node_sim.training.schedule import Operate, Run, Schedule, checkpoint_trials
+from node_sim.training.schedule import Operate, Run, Schedule, checkpoint_trials, distinct_stages
 
 LANES: int = lib.NS_VECTOR_LANES
 _MOST_SINGLE_SEEDS = 2  # fewer seeds than this are quicker one by one than in a vector
@@ -118,18 +118,15 @@ def _compile(schedule: Schedule) -> tuple[Words, Words]:
     """The rows of ns_instruction and of ns_stage. Stages share the instructions that they can."""
     rows: list[tuple[int, ...]] = []
     places: dict[int, int] = {}
-    # A long schedule repeats a few stages, as the very same objects.
-    identities = np.fromiter(map(id, schedule), np.uintp, len(schedule))
-    _, firsts, repeats = np.unique(identities, return_index=True, return_inverse=True)
-    stages = np.empty((len(firsts), 5), np.int32)
-    for index, first_use in enumerate(firsts):
-        instructions, trials, block = schedule[first_use]
+    distinct, order = distinct_stages(schedule)
+    stages = np.empty((len(distinct), 5), np.int32)
+    for index, (instructions, trials, block) in enumerate(distinct):
         if id(instructions) not in places:
             places[id(instructions)] = len(rows)
             rows.extend(map(_row, instructions))
         first = places[id(instructions)]
         stages[index] = first, first + len(instructions), trials, block, not instructions
-    return np.array(rows, np.int32), stages[repeats]
+    return np.array(rows, np.int32), stages[order]
 
 
 def _row(step: Run | Operate) -> tuple[int, ...]:

@@ -6,7 +6,7 @@ from node_sim.nodes.terms import CODE_FRAC, Feature, Overflow, Role, Rounding, S
 from node_sim.scenario import Arithmetic, Format
 from node_sim.training.teaching import Teaching
 
-_WEIGHT_WHOLE_BITS = 5  # weights reach 16 nats
+WEIGHT_WHOLE_BITS = 5  # weights reach 16 nats
 _MOST_COUNTER_BITS = 28
 
 
@@ -17,7 +17,7 @@ def options_for(arithmetic: Arithmetic, teaching: Teaching, inputs: int, adc_bit
         return QFormat(bits, frac if wanted.frac is None else wanted.frac)
 
     role, features = ROLES[teaching.role], teaching.features
-    weight = chosen(arithmetic.weight, _WEIGHT_WHOLE_BITS, teaching.weight_frac)
+    weight = chosen(arithmetic.weight, WEIGHT_WHOLE_BITS, teaching.weight_frac)
     threshold = chosen(arithmetic.threshold, role.threshold_whole_bits, 31)
     if teaching.role == Role.BAYES_CENTRE and Feature.HEEDS_PIVOTS not in features:
         threshold = threshold._replace(frac=0)  # it is worked out, and takes no steps

@@ -3,7 +3,6 @@
 from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -36,7 +35,7 @@ class Plan:
 
     @cached_property
     def trials(self) -> int:
-        return int(sum(map(attrgetter("trials"), self.schedule)))
+        return sum(stage.trials for stage in self.schedule)
 
     @cached_property
     def converters(self) -> dict[str, Converter]:

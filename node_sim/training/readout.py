@@ -52,12 +52,8 @@ def rule_of(scenario: Scenario, setups: Mapping[str, Setup], deciding: Mapping[s
     """The rule of deciding words (..., word), such as an outcome's history."""
     intervals, fusion = {}, None
     for name, setup in setups.items():
-        options, converter, role = (
-            setup.config.options,
-            setup.converter,
-            role_of(setup.config.options),
-        )
-        if converter and isinstance(role, SensorKind):
+        options, converter = setup.config.options, setup.converter
+        if converter and isinstance(role := role_of(options), SensorKind):
             low, high, outside = role.edges(options, deciding[name])
             edges = (_boundaries(options, converter, edge) for edge in (low, high))
             intervals[name] = Intervals.of(next(edges), next(edges), outside == 0)

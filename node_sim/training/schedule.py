@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from node_sim.nodes.terms import Operation, Task
 from node_sim.scenario import Scenario
 
@@ -51,6 +54,13 @@ def checkpoint_trials(schedule: Schedule) -> list[int]:
         if not stage.instructions:
             marks.append(used)
     return marks
+
+
+def distinct_stages(schedule: Schedule) -> tuple[list[Stage], NDArray[np.intp]]:
+    """A long schedule repeats a few stages, as the very same objects. Gives them and the order."""
+    identities = np.fromiter(map(id, schedule), np.uintp, len(schedule))
+    _, firsts, order = np.unique(identities, return_index=True, return_inverse=True)
+    return [schedule[first] for first in firsts], order
 
 
 class Tree:

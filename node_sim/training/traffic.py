@@ -5,7 +5,7 @@ import numpy as np
 from node_sim.nodes.native import needs
 from node_sim.nodes.terms import Signal, Task
 from node_sim.training.plan import Plan
-from node_sim.training.schedule import Instructions, Run
+from node_sim.training.schedule import Instructions, Run, distinct_stages
 
 
 def bits_to_train(plan: Plan) -> int:
@@ -25,12 +25,9 @@ def bits_to_train(plan: Plan) -> int:
                 each_block += 2 * options[step.node].probability.bits
         return each_trial, each_block
 
-    # A long schedule repeats a few stages and lists of instructions, as the very same objects.
-    identities = np.fromiter(map(id, plan.schedule), np.uintp)
-    _, firsts, counts = np.unique(identities, return_index=True, return_counts=True)
-    total, known = 0, {}
-    for first, count in zip(firsts, counts.tolist(), strict=True):
-        instructions, trials, block = plan.schedule[first]
+    stages, order = distinct_stages(plan.schedule)
+    counts, total, known = np.bincount(order).tolist(), 0, {}
+    for (instructions, trials, block), count in zip(stages, counts, strict=True):
         if (key := id(instructions)) not in known:
             known[key] = bits_of(instructions)
         total += count * (known[key][0] * trials + known[key][1] * max(-(-trials // block), 1))

@@ -8,6 +8,6 @@ from node_sim.training.methods.sequential import Sequential
 
 
 def method_for(training: Training) -> type[Method]:
-    if training.algorithm == "np":
-        return Concurrent if training.allocation == "learned" else Allocated
-    return Concurrent if training.schedule == "concurrent" else Sequential
+    if training.has_published_allocation:
+        return Allocated
+    return Sequential if training.has_paper_schedule else Concurrent
