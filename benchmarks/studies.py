@@ -1,11 +1,13 @@
 """How near a search for formats comes to an enumeration."""
 
+from itertools import product
+
 from node_sim import load
 from node_sim.studies.conditions import Condition
 from node_sim.studies.judge import Judge
 from node_sim.studies.reference import Reference
 from node_sim.studies.search import search
-from node_sim.studies.space import Space
+from node_sim.studies.space import MOST_BITS, Space
 from node_sim.training.train import open_backend
 
 SPACES = [
@@ -16,13 +18,21 @@ SPACES = [
 SEEDS = range(64)
 
 
+def shared_points(space):
+    """All those in which the nodes are alike."""
+    for mode in space.roundings:
+        ladders, widest = space.ladders_for(mode), space.uniform(mode, MOST_BITS)
+        for values in product(*ladders.values()):
+            yield widest.after(dict(zip(ladders, values, strict=True)))
+
+
 def compare_with_enumeration(
     name: str, sizes: tuple[int, ...], tolerances: tuple[float, ...]
 ) -> None:
     space = Space.of(load(name), {}, sizes, {})
     with open_backend() as backend:
         everything = Judge(backend, space, [Condition()], SEEDS, Reference(), max(tolerances))
-        everything.measure(space.shared_points(), fully=True)
+        everything.measure(shared_points(space), fully=True)
         for tolerance in tolerances:
             judge = Judge(backend, space, [Condition()], SEEDS, Reference(), tolerance)
             search(judge, lambda share: None)

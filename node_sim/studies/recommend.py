@@ -80,6 +80,8 @@ class Recommender:
         if len(cells) < len(self.study.cells):
             each = " and ".join(map(short_key, choices))
             lead.append(f"No other {each} scores better, in its own cheapest formats.")
+        if self._badness(cell)[0]:
+            lead.append("But its P_F is over a tenth above the target; `run` gives the remedy.")
         return Recommendation(settings, cell, f"Use {settings_text(settings)}.", lead + reasons)
 
     def _rank(self, offer: Recommendation) -> tuple[float, ...]:

@@ -197,13 +197,6 @@ class Space:
         unused = None if rounding == "carry" else "residue_bits"
         return {own: ladder for own, ladder in self.own_ladders.items() if own[1] != unused}
 
-    def shared_points(self) -> Iterator[Point]:
-        """All those in which the nodes are alike."""
-        for mode in self.roundings:
-            ladders, widest = self.ladders_for(mode), self.uniform(mode, MOST_BITS)
-            for values in product(*ladders.values()):
-                yield widest.after(dict(zip(ladders, values, strict=True)))
-
     def uniform(self, rounding: str, bits: int) -> Point:
         """Every width as near to this one as it may be, and the readings' whole range."""
         wanted = dict.fromkeys(_WIDTHS, bits)

@@ -286,6 +286,13 @@ def test_an_roc_names_the_cells_that_miss_their_rate():
     assert "above its target, and most at false_alarm = 0.0001" in study.recommendation.reasons[-1]
 
 
+def test_formats_are_not_recommended_in_silence_at_a_missed_rate():
+    settings = {"training.false_alarm": 0.0001, "training.trials": 3000}
+    study = sweep("fusion8", {WORD_BITS: [32]}, settings, seeds=8)
+    assert study.cells[0].scores.pf.mean() > 0.0002 and study.recommendation.settings
+    assert "above the target" in study.recommendation.reasons[1]
+
+
 def test_a_condition_is_not_recommended():
     study = sweep("tandem", {"nodes.A.h1.loc": [2, 4], WORD_BITS: [4, 16]}, seeds=16)
     assert study.recommendation.settings == {WORD_BITS: 16}
