@@ -96,7 +96,7 @@ NS_INLINE ns_word ns_read(const ns_options *options, ns_common *common, ns_wide 
     const ns_wide cut = code & NS_CONSTANT(ns_wide, kept);
     const ns_word reading = NS_AS(ns_word, ns_shift_right(cut, NS_CODE_FRAC - held.frac));
     if (NS_CODE_FRAC + whole_bits >= 32) {
-        return reading;
+        return reading; /* both formats hold the converter's whole range */
     }
     const int32_t most = ns_largest((ns_small)(NS_CODE_FRAC + whole_bits));
     const ns_mask beyond = ns_is_positive((cut ^ (code >> 31)) & NS_CONSTANT(ns_wide, ~most));

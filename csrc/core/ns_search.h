@@ -19,7 +19,7 @@ typedef struct {
 /* A rule that fires inside or outside the bins from `low` to below `high`. */
 typedef struct {
     ns_wide gain; /* over never firing */
-    ns_log low;   /* these two are bins, not logs */
+    ns_log low;   /* these two are numbers of bins, which only borrow a log's type */
     ns_log high;
     ns_mask outside;
 } ns_choice;
@@ -31,11 +31,12 @@ NS_INLINE ns_wide ns_bins_of(const ns_choice *choice) {
     return ns_choose(choice->outside, within ^ NS_ALL_BINS, within);
 }
 
-/* The readings of a hypothesis in a set of bins. */
+/* The readings of a hypothesis in a set of bins. The last bin is taken first, so that the loop over
+ * the others needs only 16 bits. */
 NS_OUTLINE ns_wide ns_readings_in(const ns_histogram *histogram, ns_small h, ns_wide bins) {
     const ns_short_counter *from_bin = histogram->from_bin[h];
     ns_half readings = ns_choose(ns_is_positive(bins >> NS_RUNGS), from_bin[NS_RUNGS], 0u);
-    ns_half others = NS_AS(ns_half, bins); /* all bins but the last fit a half */
+    ns_half others = NS_AS(ns_half, bins);
     for (ns_small bin = 0; bin < NS_RUNGS; bin++, others >>= 1) {
         readings += ns_choose((others & 1u) != 0, (ns_half)from_bin[bin] - from_bin[bin + 1], 0u);
     }
@@ -76,7 +77,7 @@ NS_OUTLINE ns_mask ns_find_falling(const ns_histogram *histogram, ns_mask was_fa
     return was_falling ^ ns_clearly_gains(histogram, &worth, added, removed, is_open);
 }
 
-/* Takes the other rule's edges and side, if they are wanted. */
+/* Takes all of the other rule but its gain, if it is `wanted`. */
 NS_INLINE void ns_replace(ns_choice *kept, const ns_choice *other, ns_mask wanted) {
     kept->low = ns_choose(wanted, other->low, kept->low);
     kept->high = ns_choose(wanted, other->high, kept->high);

@@ -147,7 +147,7 @@ NS_INLINE void ns_sensor_prepare(const ns_config *config, ns_sensor *sensor, boo
     }
 }
 
-/* Ends a learning trial. */
+/* Ends a learning trial, by counting down to the next free one. */
 NS_INLINE void ns_await_free_trial(const ns_options *options, ns_sensor *sensor) {
     if (ns_has(options, NS_HEEDS_PIVOTS)) {
         const uint32_t wait = sensor->until_free_trial;

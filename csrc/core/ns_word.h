@@ -30,8 +30,8 @@ typedef char ns_conversion_to_signed_wraps[(int32_t)UINT32_MAX == -1 ? 1 : -1];
 #define NS_COUNTER_BITS NS_WORD_BITS
 #endif
 
-/* NS_OUTLINE marks what runs seldom, which a build may keep out of its callers. NS_HOT marks what
- * even a build for size may want inside them. */
+/* A build may choose what is inlined. NS_OUTLINE marks functions that run seldom, and NS_HOT those
+ * that are worth inlining even where flash is short. */
 #ifndef NS_INLINE
 #define NS_INLINE static inline
 #endif
@@ -61,7 +61,7 @@ typedef bool ns_mask; /* a condition */
 
 /* These serve the work between trials. */
 typedef int ns_log;       /* a base-2 logarithm, with 8 fraction bits; it always fits 16 bits */
-typedef unsigned ns_half; /* a factor below 2^16 */
+typedef unsigned ns_half; /* below 2^16, so that a product of two fits an ns_uwide */
 typedef int32_t ns_wide;
 typedef uint32_t ns_uwide;
 typedef int64_t ns_total;
@@ -73,15 +73,21 @@ typedef int64_t ns_total;
 
 #define ns_choose(condition, yes, no) ((condition) ? (yes) : (no))
 #define ns_not(condition) (!(condition))
-#define ns_less(a, b) ((a) < (b)) /* for the wide types, which take a vector two registers */
-#define ns_min_wide(a, b) ((a) < (b) ? (a) : (b))
-#define ns_max_wide(a, b) ((a) < (b) ? (b) : (a))
 #define ns_one_if(type, condition) ((type)(condition))
 #define NS_COUNT_IF(type, counter, condition) ((void)((condition) ? ++(counter) : 0))
-#define ns_any(condition) (condition)
-#define ns_maybe(condition) (condition) /* guards work that a vector does quicker than it skips */
 
-/* a * b / 2^15 rounded down, which must be below 2^16. A vector needs a below 2^15, or b = 0. */
+/* Both guard work that changes nothing where the condition is false. A vector does the work under
+ * ns_any if any lane needs it, and that under ns_maybe always, since a test would cost more. */
+#define ns_any(condition) (condition)
+#define ns_maybe(condition) (condition)
+
+/* Values of ns_wide are compared through these, because `<` is slow on a vector of them. */
+#define ns_less(a, b) ((a) < (b))
+#define ns_min_wide(a, b) ((a) < (b) ? (a) : (b))
+#define ns_max_wide(a, b) ((a) < (b) ? (b) : (a))
+
+/* a * b / 2^15 rounded down, which must be below 2^16. A vector doubles `a` in 16 bits, so `a` must
+ * be below 2^15 unless `b` is 0. */
 NS_INLINE ns_half ns_times(ns_half a, ns_half b) {
     return (ns_half)(((ns_uwide)a * b) >> 15);
 }

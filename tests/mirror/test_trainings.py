@@ -97,8 +97,9 @@ def test_the_kernels_agree_from_random_configs_and_states(method):
     def shaken(setup, dice, rounding):
         wired = setup.config.options
         options, tuning = dice.config(wired.role, rounding, wired.inputs)
-        features = options.features & ~Feature.HEEDS_PIVOTS | wired.features & Feature.HEEDS_PIVOTS
-        options = options._replace(features=features)
+        # Most nodes heed the pivots that their schedule sends, but none needs to.
+        pivots = wired.features & Feature.HEEDS_PIVOTS * dice.pick([0, 1, 1, 1])
+        options = options._replace(features=options.features & ~Feature.HEEDS_PIVOTS | pivots)
         words = dice.state(options, 1)
         return replace(setup, config=Config(options, tuning), start=words[0])
 

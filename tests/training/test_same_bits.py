@@ -20,7 +20,7 @@ SCENARIOS = [
     node_sim.load("vee", SHORT | {"training.window.shape": "triangle", "training.exchange": 300}),
     node_sim.load("fusion8", SHORT | {"training.algorithm": "athans"}),
     node_sim.load("vee", SHORT | {"link.drop_rate": 0.1, "training.memory": 200}),
-    node_sim.load("vee", SHORT | {"link.flip_rate": 0.1}),
+    node_sim.load("vee", SHORT | {"link.flip_rate": 0.1, "training.memory": 201}),  # a new stretch
     regular_tree(9, 4, -1).with_settings(SHORT),
 ]
 ARITHMETICS = [
