@@ -58,7 +58,8 @@ def build_wheel(options):
     ]
     tag = f"cp{MAJOR}{MINOR}"
     settings = [f"wheel.tags={tag}-{tag}-win_amd64", f"build-dir={WORK}/objects"]
-    settings += [f"cmake.define.{define}" for define in defines]
+    latest = dict(define.split("=", 1) for define in defines)  # pip would join repeats into a list
+    settings += [f"cmake.define.{name}={value}" for name, value in latest.items()]
     run(
         *(*PIP, "wheel", "--no-deps", f"--wheel-dir={WORK}", ROOT),
         *(f"--config-settings={setting}" for setting in settings),
