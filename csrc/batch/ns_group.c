@@ -21,24 +21,24 @@
 #undef NS_OUTLINE
 #define NS_OUTLINE static NS_NEVER_INLINE
 
-#include "ns_block.h"
+#include "ns_chunk.h"
 #include "ns_serialise.h"
 
-static void run(const ns_config *config, void *state, uint8_t task, int32_t count, ns_block block) {
+static void run(const ns_config *config, void *state, uint8_t task, int32_t count, ns_chunk chunk) {
     const ns_options options = config->options;
-    ns_work work;
+    ns_chunk_work work;
     work.config = config;
     work.state = state;
-    work.block = block;
+    work.chunk = chunk;
     for (int32_t at = 0; at < count; at++) {
-        const ns_wide codes = load_words(&block.codes[at * NS_LANES]);
+        const ns_wide codes = load_words(&chunk.codes[at * NS_LANES]);
         work.readings[at] = ns_is_centre(&options) ? NS_CONSTANT(ns_word, 0)
                                                    : ns_read(&options, ns_common_of(state), codes);
     }
-    run_block(&work, task, count);
+    run_chunk(&work, task, count);
     for (int32_t at = 0; (task & (NS_DECIDE | NS_PIVOT)) != 0 && at < count; at++) {
         const ns_uwide answers = NS_AS(ns_uwide, work.answers[at]);
-        memcpy(&block.out[at * NS_LANES], &answers, sizeof answers);
+        memcpy(&chunk.out[at * NS_LANES], &answers, sizeof answers);
     }
 }
 

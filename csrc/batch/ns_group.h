@@ -6,7 +6,8 @@
 #include "ns_config.h"
 #include "ns_source.h"
 
-/* Trials drawn at a time: few enough to stay in the first-level cache, and to count in a byte. */
+/* A chunk is the trials that a kernel takes at a time: few enough to stay in the first-level cache,
+ * and to count in a byte. */
 #define NS_CHUNK (NS_LANES == 1 ? 128 : 64)
 
 /* Arrays [trial][NS_LANES], from the group's first lane. A signal that the task does not need may
@@ -17,12 +18,12 @@ typedef struct {
     const uint32_t *inputs;
     const ns_flag *feedback;
     uint32_t *out;
-} ns_block;
+} ns_chunk;
 
 typedef struct {
     int32_t lanes;
     size_t bytes; /* of a group's state */
-    void (*run)(const ns_config *config, void *state, uint8_t task, int32_t count, ns_block block);
+    void (*run)(const ns_config *config, void *state, uint8_t task, int32_t count, ns_chunk chunk);
     /* `pair` is [word][NS_LANES], from the group's first lane. */
     void (*operate)(const ns_config *config, void *state, uint8_t operation, uint8_t index,
                     int32_t *pair);

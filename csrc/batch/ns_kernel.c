@@ -94,9 +94,9 @@ static void run_station(ns_workspace *work, ns_station *station, uint8_t task, c
                         int32_t at, int32_t count) {
     uint32_t *out = (task & NS_PIVOT) != 0 ? station->pivots[at] : work->bits[0];
     for (int32_t lane = 0; lane < work->seeds; lane += station->kind->lanes) {
-        const ns_block block = {&work->trials.labels[at][lane], codes + lane,
+        const ns_chunk chunk = {&work->trials.labels[at][lane], codes + lane,
                                 &station->inputs[at][lane], &work->feedback[0][lane], out + lane};
-        station->kind->run(station->config, group_at(station, lane), task, count, block);
+        station->kind->run(station->config, group_at(station, lane), task, count, chunk);
     }
 }
 

@@ -66,7 +66,7 @@ static void load(void) {
     copy(&config, &state, words, state_words, true);
 }
 
-/* All in one block, since a kernel takes a block's trials in an order of its own. */
+/* All in one chunk, since a kernel takes a chunk's trials in an order of its own. */
 static void trials(uint8_t task, int32_t count) {
     static ns_flag labels[NS_CHUNK * NS_LANES], feedback[NS_CHUNK * NS_LANES];
     static int32_t codes[NS_CHUNK * NS_LANES];
@@ -80,9 +80,9 @@ static void trials(uint8_t task, int32_t count) {
             inputs[at + lane] = (uint32_t)words[3 * NS_LANES + lane];
         }
     }
-    const ns_block block = {labels, codes, inputs, feedback, (uint32_t *)words};
+    const ns_chunk chunk = {labels, codes, inputs, feedback, (uint32_t *)words};
     memset(words, 0, (size_t)count * NS_LANES * sizeof *words);
-    run(&config, &state, task, count, block);
+    run(&config, &state, task, count, chunk);
     print(words, count);
 }
 

@@ -1,24 +1,24 @@
-/* A block of trials at one node. It gives the bits of ns_trial, called for each trial in turn.
+/* A chunk of trials at one node. It gives the bits of ns_trial, called for each trial in turn.
  *
  * A sensor with windows has more state than a processor has registers. But during a stretch its
  * patterns and its ladder know nothing of each other. So each takes all of those trials in a loop
  * of its own, which calls the core's functions on a local copy of its part. */
-#ifndef NS_BLOCK_H
-#define NS_BLOCK_H
+#ifndef NS_CHUNK_H
+#define NS_CHUNK_H
 
 #include "ns_group.h"
 #include "ns_roles.h"
 
-/* A node at work on a block. */
+/* A node at work on a chunk. */
 typedef struct {
     const ns_config *config;
     ns_state *state;
-    ns_block block;
+    ns_chunk chunk;
     ns_word readings[NS_CHUNK];
     ns_uword answers[NS_CHUNK];
     ns_mask on_ladder[NS_CHUNK];
     ns_short_counter marks[NS_CHUNK]; /* what a trial adds to its bins: 1, 0x100 under H1, or 0 */
-} ns_work;
+} ns_chunk_work;
 
 NS_INLINE ns_mask load_flags(const ns_flag *first) {
     NS_VECTOR(ns_flag) flags;
@@ -32,24 +32,24 @@ NS_INLINE ns_wide load_words(const void *first) {
     return words;
 }
 
-NS_INLINE ns_signals trial_at(ns_block block, const ns_work *work, int32_t at) {
-    const ns_signals trial = {load_flags(&block.labels[at * NS_LANES]), work->readings[at],
-                              NS_AS(ns_uword, load_words(&block.inputs[at * NS_LANES])),
-                              load_flags(&block.feedback[at * NS_LANES])};
+NS_INLINE ns_signals trial_at(ns_chunk chunk, const ns_chunk_work *work, int32_t at) {
+    const ns_signals trial = {load_flags(&chunk.labels[at * NS_LANES]), work->readings[at],
+                              NS_AS(ns_uword, load_words(&chunk.inputs[at * NS_LANES])),
+                              load_flags(&chunk.feedback[at * NS_LANES])};
     return trial;
 }
 
 NS_INLINE void run_trials(const ns_config *restrict config, ns_state *restrict state,
-                          ns_work *restrict work, ns_small task, int32_t count) {
-    const ns_block block = work->block;
+                          ns_chunk_work *restrict work, ns_small task, int32_t count) {
+    const ns_chunk chunk = work->chunk;
     for (int32_t at = 0; at < count; at++) {
-        const ns_signals trial = trial_at(block, work, at);
+        const ns_signals trial = trial_at(chunk, work, at);
         work->answers[at] = ns_trial(config, state, task, &trial);
     }
 }
 
 /* A task that changes nothing gets a loop of its own, which keeps the node's rule in registers. */
-static NS_NEVER_INLINE void run_one_by_one(ns_work *work, ns_small task, int32_t count) {
+static NS_NEVER_INLINE void run_one_by_one(ns_chunk_work *work, ns_small task, int32_t count) {
     if (task == NS_DECIDE) {
         run_trials(work->config, work->state, work, NS_DECIDE, count);
     } else if (task == NS_PIVOT) {
@@ -61,12 +61,12 @@ static NS_NEVER_INLINE void run_one_by_one(ns_work *work, ns_small task, int32_t
 
 /* What ns_sensor_count does apart from the patterns. A ladder's rungs stay as they are once it
  * counts, so it can take them all before it counts any trial. */
-static void count_trials(ns_work *restrict work, ns_counts *restrict counts, int32_t count) {
-    const ns_block block = work->block;
+static void count_trials(ns_chunk_work *restrict work, ns_counts *restrict counts, int32_t count) {
+    const ns_chunk chunk = work->chunk;
     ns_ladder *ladder = &counts->ladder;
     int32_t at = 0;
     for (; at < count && ns_any(ns_not(ns_ladder_is_complete(ladder))); at++) {
-        const ns_signals trial = trial_at(block, work, at);
+        const ns_signals trial = trial_at(chunk, work, at);
         work->on_ladder[at] = ns_ladder_is_counting(ladder);
         ns_ladder_advance(&work->config->options, ladder, trial.reading, trial.is_h1);
     }
@@ -77,7 +77,7 @@ static void count_trials(ns_work *restrict work, ns_counts *restrict counts, int
     ladder->age = (ns_short_counter)ns_choose(age < NS_OLDEST_LADDER, age, NS_OLDEST_LADDER);
     ns_counter trials[2] = {counts->trials[0], counts->trials[1]};
     for (at = 0; at < count; at++) {
-        ns_count(trials, trial_at(block, work, at).is_h1, ns_not(NS_CONSTANT(ns_mask, 0)));
+        ns_count(trials, trial_at(chunk, work, at).is_h1, ns_not(NS_CONSTANT(ns_mask, 0)));
     }
     memcpy(counts->trials, trials, sizeof trials);
 }
@@ -95,7 +95,7 @@ NS_INLINE ns_short_counter add_if_above(ns_short_counter sum, ns_short_counter m
 
 /* ns_count_bins for the marked trials. With a byte for each hypothesis, a bin needs one register.
  */
-static NS_NEVER_INLINE void count_bins(const ns_work *work, const ns_ladder *ladder,
+static NS_NEVER_INLINE void count_bins(const ns_chunk_work *work, const ns_ladder *ladder,
                                        ns_histogram *histogram, int32_t first, int32_t end) {
     ns_word floors[NS_BINS]; /* a bin is above all the rungs before it */
     floors[1] = ladder->rungs[0];
@@ -120,16 +120,16 @@ static NS_NEVER_INLINE void count_bins(const ns_work *work, const ns_ladder *lad
 }
 
 /* One pattern's part in some trials of one stretch. The clock has ticked for the first of them. */
-NS_INLINE void train_interval(ns_work *restrict work, ns_options options, ns_small task,
+NS_INLINE void train_interval(ns_chunk_work *restrict work, ns_options options, ns_small task,
                               ns_small pattern, int32_t first, int32_t end) {
-    const ns_block block = work->block;
+    const ns_chunk chunk = work->chunk;
     const ns_config *config = work->config;
     ns_sensor *sensor = &work->state->window.sensor;
     ns_interval_counts *saved = &work->state->window.counts.intervals[pattern];
     ns_interval interval = sensor->intervals[pattern];
     ns_interval_counts counted = *saved;
     for (int32_t at = first; at < end; at++) {
-        const ns_signals trial = trial_at(block, work, at);
+        const ns_signals trial = trial_at(chunk, work, at);
         if ((task & NS_LEARN) != 0 && at > first) {
             ns_tick(config, &sensor->common);
         }
@@ -159,7 +159,7 @@ NS_INLINE void train_interval(ns_work *restrict work, ns_options options, ns_sma
 }
 
 /* Options that say outright what nearly every interval has, so that its loop tests none of it. */
-NS_INLINE ns_options usual(ns_options options, uint8_t role, bool heeds_pivots) {
+NS_INLINE ns_options with_constants(ns_options options, uint8_t role, bool heeds_pivots) {
     options.role = role;
     options.features =
         (uint8_t)((options.features & ~NS_HEEDS_PIVOTS) | (heeds_pivots ? NS_HEEDS_PIVOTS : 0));
@@ -168,28 +168,32 @@ NS_INLINE ns_options usual(ns_options options, uint8_t role, bool heeds_pivots) 
     return options;
 }
 
-static NS_NEVER_INLINE void train_pattern(ns_work *restrict work, ns_small task, ns_small pattern,
-                                          int32_t first, int32_t end) {
+static NS_NEVER_INLINE void train_pattern(ns_chunk_work *restrict work, ns_small task,
+                                          ns_small pattern, int32_t first, int32_t end) {
     const ns_options options = work->config->options;
     const ns_interval *interval = &work->state->window.sensor.intervals[pattern];
-    const ns_mask has_two =
+    /* A high edge changes nothing only if it is out of use, and at the largest word. */
+    const ns_mask high_matters =
         interval->in_use[1] | (interval->edges[1].threshold.value != ns_largest_reading(&options));
     const bool is_usual = options.shape == NS_RECTANGLE && ns_any(interval->in_use[0]) &&
-                          (options.sides == 1 || !ns_any(has_two));
+                          (options.sides == 1 || !ns_any(high_matters));
     const ns_small training = (task & NS_DECIDE) | NS_COUNT | NS_LEARN;
     if (is_usual && task == NS_LEARN) {
-        train_interval(work, usual(options, NS_PAPER_SENSOR, false), NS_LEARN, pattern, first, end);
+        train_interval(work, with_constants(options, NS_PAPER_SENSOR, false), NS_LEARN, pattern,
+                       first, end);
     } else if (is_usual && task == training && !ns_has(&options, NS_HEEDS_PIVOTS)) {
-        train_interval(work, usual(options, NS_SENSOR, false), training, pattern, first, end);
+        train_interval(work, with_constants(options, NS_SENSOR, false), training, pattern, first,
+                       end);
     } else if (is_usual && task == training) {
-        train_interval(work, usual(options, NS_SENSOR, true), training, pattern, first, end);
+        train_interval(work, with_constants(options, NS_SENSOR, true), training, pattern, first,
+                       end);
     } else {
         train_interval(work, options, task, pattern, first, end);
     }
 }
 
 /* Counts, and may learn, at every pattern. Each goes through the same ticks of the clock. */
-static void train_patterns(ns_work *work, ns_small task, int32_t first, int32_t end) {
+static void train_patterns(ns_chunk_work *work, ns_small task, int32_t first, int32_t end) {
     const ns_options *options = &work->config->options;
     ns_sensor *sensor = &work->state->window.sensor;
     ns_ladder *ladder = &work->state->window.counts.ladder;
@@ -207,14 +211,15 @@ static void train_patterns(ns_work *work, ns_small task, int32_t first, int32_t 
     }
 }
 
-/* Where in the block the stretch ends, whose trial `first` the clock has ticked for. */
-NS_INLINE int32_t end_of_stretch(const ns_work *work, int32_t first, int32_t count) {
+/* Where in the chunk the stretch ends, whose trial `first` the clock has ticked for. */
+NS_INLINE int32_t end_of_stretch(const ns_chunk_work *work, int32_t first, int32_t count) {
     const ns_clock *clock = &ns_common_of(work->state)->clock;
     const uint32_t left = clock->next_stretch - clock->trial;
     const bool is_reached = clock->next_stretch <= (uint32_t)work->config->tuning.memory;
     return is_reached && left < (uint32_t)(count - first) ? first + (int32_t)left : count;
 }
 
+/* Whether a counter could fill within so many trials. */
 NS_INLINE bool may_fill(const ns_options *options, const ns_counter trials[2], int32_t count) {
     const int32_t room = ns_largest((ns_small)(options->counter_bits + 1)) - count;
     const ns_counter most = NS_CONSTANT(ns_counter, room);
@@ -223,7 +228,7 @@ NS_INLINE bool may_fill(const ns_options *options, const ns_counter trials[2], i
 
 /* Leaves the node's answers in `work`. The trainings' own tasks have loops for each part, unless a
  * counter may fill, which would halve them all at once. */
-static void run_block(ns_work *work, ns_small task, int32_t count) {
+static void run_chunk(ns_chunk_work *work, ns_small task, int32_t count) {
     const ns_config *config = work->config;
     const ns_options *options = &config->options;
     ns_sensor *sensor = &work->state->window.sensor;
