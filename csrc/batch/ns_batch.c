@@ -1,7 +1,7 @@
 #include <stddef.h>
 
-#include "ns_draw.h"
 #include "ns_kernel.h"
+#include "ns_random.h"
 
 #ifdef NS_X86_KERNELS
 #include <cpuid.h>

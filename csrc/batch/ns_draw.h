@@ -1,73 +1,20 @@
-/* Draws trials for NS_LANES seeds at a time. A random word is a keyed hash of the trial's index,
- * so it needs no state, and a loop vectorises along seeds. Arrays are [trial][lane].
+/* Draws trials for NS_LANES seeds at a time. Arrays are [trial][lane].
  *
  * Seed an ns_trials once. For each block call ns_draw_trials, and then ns_draw_codes for each
- * sensor. For a radio, seed an ns_channel once and call ns_draw_fates. */
+ * sensor. */
 #ifndef NS_DRAW_H
 #define NS_DRAW_H
 
 #include <stddef.h>
 #include <string.h>
 
-#include "ns_compiler.h"
+#include "ns_random.h"
 #include "ns_source.h"
-
-#ifndef NS_LANES
-#define NS_LANES 1
-#endif
-#define NS_DRAW_STEP static NS_ALWAYS_INLINE
-#define NS_DRAW_LOOP static NS_NEVER_INLINE
-
-#define NS_LABEL_STREAM 0u
-#define NS_CODE_STREAM(node) (1u + 2u * (uint32_t)(node))
-#define NS_NODE_STREAM(node) (2u + 2u * (uint32_t)(node))
-#define NS_WRONG_LABEL_STREAM UINT32_C(0x40000000)
-#define NS_FACTOR_STREAM UINT32_C(0x40000001)
-#define NS_DITHER_STREAM(node) (UINT32_C(0x40000002) + (uint32_t)(node))
-#define NS_RADIO_STREAMS UINT32_C(0x80000000)
 
 #define NS_DRAWS 256 /* inverted at a time */
 
 NS_DRAW_STEP int32_t ns_at_most(int32_t value, int32_t limit) {
     return value < limit ? value : limit;
-}
-
-/* The finaliser of Steele, Lea and Flood's SplitMix generator. */
-NS_DRAW_STEP uint64_t ns_scramble(uint64_t value) {
-    value = (value ^ (value >> 30)) * UINT64_C(0xBF58476D1CE4E5B9);
-    value = (value ^ (value >> 27)) * UINT64_C(0x94D049BB133111EB);
-    return value ^ (value >> 31);
-}
-
-NS_DRAW_STEP uint64_t ns_stream_key(uint64_t seed, uint32_t stream) {
-    const uint64_t golden = UINT64_C(0x9E3779B97F4A7C15);
-    return ns_scramble(ns_scramble(seed + golden) + golden * (stream + 1u));
-}
-
-typedef struct {
-    uint32_t mask[NS_LANES];
-    uint32_t factor[NS_LANES]; /* odd */
-} ns_keys;
-
-NS_DRAW_STEP void ns_set_keys(ns_keys *keys, uint64_t first_seed, uint32_t stream) {
-    for (int lane = 0; lane < NS_LANES; lane++) {
-        const uint64_t key = ns_stream_key(first_seed + (uint64_t)lane, stream);
-        keys->mask[lane] = (uint32_t)key;
-        keys->factor[lane] = (uint32_t)(key >> 32) | 1u;
-    }
-}
-
-/* The part of the hash that all lanes share. The multipliers are from Wellons's hash search. */
-NS_DRAW_STEP uint32_t ns_hash_trial(uint32_t trial) {
-    trial = (trial ^ (trial >> 16)) * UINT32_C(0x7FEB352D);
-    trial = (trial ^ (trial >> 15)) * UINT32_C(0x846CA68B);
-    return trial ^ (trial >> 16);
-}
-
-/* Each stream permutes the hashed trial in its own way. So its words are as good as the hash, and
- * the top bits of two streams, which are those that count, are independent. */
-NS_DRAW_STEP uint32_t ns_random_word(const ns_keys *keys, int lane, uint32_t hashed_trial) {
-    return (hashed_trial ^ keys->mask[lane]) * keys->factor[lane];
 }
 
 /* Where a word falls in a law's table: the piece's index, then 18 bits of the way along it. The
@@ -367,39 +314,6 @@ NS_DRAW_LOOP void ns_draw_codes(const ns_source *source, int32_t node, const ns_
         ns_keys dither_keys;
         ns_set_keys(&dither_keys, trials->first_seed, NS_DITHER_STREAM(node));
         ns_dither(&dither_keys, sensor->dither, first, count, codes);
-    }
-}
-
-/* One kind of message on one node's radio. */
-typedef struct {
-    ns_keys drop_keys;
-    ns_keys flip_keys;
-    uint32_t drop_below;
-    uint32_t flip_below;
-} ns_channel;
-
-NS_DRAW_LOOP void ns_seed_channel(ns_channel *channel, const ns_radio *radio, uint64_t first_seed,
-                                  int32_t node, int32_t kind) {
-    const uint32_t stream = NS_RADIO_STREAMS + 2u * (uint32_t)(node * NS_MESSAGE_KINDS + kind);
-    const uint64_t seed = first_seed + ns_scramble(radio->seed);
-    ns_set_keys(&channel->drop_keys, seed, stream);
-    ns_set_keys(&channel->flip_keys, seed, stream + 1u);
-    channel->drop_below = radio->drop_below;
-    channel->flip_below = radio->flip_below;
-}
-
-/* The fates of `count` messages from number `first`, as NS_FLIPPED and NS_DROPPED. A dropped bit is
- * heard as 0, so a reader hears (bit ^ fate) == 1. */
-NS_DRAW_LOOP void ns_draw_fates(const ns_channel *restrict channel, uint32_t first, int32_t count,
-                                uint8_t (*restrict fates)[NS_LANES]) {
-    for (int32_t message = 0; message < count; message++) {
-        const uint32_t hashed = ns_hash_trial(first + (uint32_t)message);
-        for (int lane = 0; lane < NS_LANES; lane++) {
-            const uint32_t drop = ns_random_word(&channel->drop_keys, lane, hashed) >> 1;
-            const uint32_t flip = ns_random_word(&channel->flip_keys, lane, hashed) >> 1;
-            fates[message][lane] = (uint8_t)(NS_DROPPED * (drop < channel->drop_below) +
-                                             NS_FLIPPED * (flip < channel->flip_below));
-        }
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ns_draw.h"
+#include "ns_fates.h"
 #include "ns_group.h"
 #include "ns_kernel.h"
 

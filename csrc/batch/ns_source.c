@@ -1,5 +1,6 @@
 /* The draws for Python, one seed at a time. */
 #include "ns_draw.h"
+#include "ns_fates.h"
 
 void ns_source_labels(const ns_source *source, uint64_t first_seed, int32_t seeds, uint32_t first,
                       int32_t count, uint8_t *labels) {
