@@ -1,7 +1,7 @@
 """The lossy radio: messages between a node and its reader are dropped or flipped, with no repair.
 
 A message's fate is a hash of the seed, its channel and its number, so it is the same alone or in a
-batch, in blocks of any size, and on any engine or line. csrc/batch/ns_draw.h does the drawing.
+batch, in blocks of any size, and on any engine or line. csrc/batch/ns_fates.h does the drawing.
 """
 
 from dataclasses import dataclass
